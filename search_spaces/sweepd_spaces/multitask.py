@@ -1,0 +1,5 @@
+"""The multitask trainers' parameters and declarations."""
+
+from sweepd_spaces.declaration import Declaration
+
+TRAINERS: tuple[Declaration, ...] = ()

@@ -1,0 +1,6 @@
+"""The learning: trainers, the trial loop and model files. Needs neither Ray nor a server."""
+
+from sweepd_trainers.contract import Context, Shape, State, Trainer, TrainingData
+from sweepd_trainers.model import Model
+
+__all__ = ["Context", "Model", "Shape", "State", "Trainer", "TrainingData"]

@@ -1,0 +1,1 @@
+"""mtUDA and its baselines."""

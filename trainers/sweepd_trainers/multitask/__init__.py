@@ -1,0 +1,1 @@
+"""Epi-ConMTL and its baselines."""

@@ -1,0 +1,1 @@
+"""The rules that score a fitted trainer."""
