@@ -83,10 +83,14 @@ class Params(Strict):
         params.check(data)
         return params
 
+    @classmethod
+    def in_effect(cls, values: Mapping[str, Value]) -> dict[str, Value]:
+        active: dict[str, Value] = {}
+        for name, how in cls.tuning().items():
+            if holds(how.when, active):
+                active[name] = values[name]
+        return active
+
     def active(self) -> dict[str, Value]:
         """The values that have an effect: equal for two configurations that train alike."""
-        values: dict[str, Value] = {}
-        for name, how in self.tuning().items():
-            if holds(how.when, values):
-                values[name] = getattr(self, name)
-        return values
+        return self.in_effect(self.__dict__)

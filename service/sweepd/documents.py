@@ -1,0 +1,153 @@
+"""Reading JSON and YAML into checked models, with errors that name the field, value and fix."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
+
+from sweepd import limits
+from sweepd.errors import Invalid
+from sweepd_spaces.strict import FieldError, unknown
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class _Constructor(SafeConstructor):
+    """Leaves `name: 2024-05-01` as text."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.construct_yaml_str)
+
+
+def parse(text: bytes | str) -> Any:
+    """JSON, or else YAML 1.2, in which `1e-4` is a number."""
+    try:
+        try:
+            document = json.loads(text, object_pairs_hook=_without_repeats)
+        except (ValueError, RecursionError):
+            document = _parse_yaml(text)
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
+        if not mark and "character" in cause:
+            cause += "; save it as UTF-8"
+        raise Invalid(f"not valid JSON or YAML{place}: {cause[:200]}") from None
+    except (ValueError, TypeError, AssertionError, LookupError) as error:
+        raise Invalid(f"not valid JSON or YAML: {str(error)[:200]}") from None
+    _check_contents(document)
+    return document
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise Invalid(f"the key {key[:100]!r} is given twice; keep one")
+        mapping[key] = value
+    return mapping
+
+
+def _parse_yaml(text: bytes | str) -> Any:
+    depth = 0
+    for count, event in enumerate(YAML(typ="safe", pure=True).parse(text)):
+        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+        _check_size(count // 2, depth)
+        if getattr(event, "value", None) == "<<":
+            # Merges copy at load time, so nested ones grow exponentially before any check.
+            raise Invalid("YAML merge keys (<<) are not accepted; write the values out")
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _Constructor
+    return yaml.load(text)
+
+
+def _check_size(values: int, depth: int) -> None:
+    if depth > limits.SPEC_DEPTH:
+        raise Invalid(f"nested more than {limits.SPEC_DEPTH} levels deep")
+    if values > limits.SPEC_VALUES:
+        raise Invalid(f"more than {limits.SPEC_VALUES} values, with aliases written out")
+
+
+def _check_contents(document: Any) -> None:
+    stack, count, characters = [(document, 0)], 0, 0
+    while stack:
+        value, depth = stack.pop()
+        _check_size(count := count + 1, depth)
+        if isinstance(value, dict | list):
+            children = [*value, *value.values()] if isinstance(value, dict) else value
+            stack += [(child, depth + 1) for child in children]
+        elif isinstance(value, str):
+            if (characters := characters + len(value)) > limits.BODY_BYTES:
+                raise Invalid(f"more than {limits.BODY_BYTES} characters, with aliases written out")
+            if any(c == "\0" or "\ud800" <= c <= "\udfff" for c in value):
+                raise Invalid(f"the text {value[:100]!a} holds a NUL or half a character")
+        elif isinstance(value, int) and abs(value) > 2**63:
+            raise Invalid("an integer is beyond ±2^63")
+        elif not isinstance(value, int | float | None):
+            raise Invalid(f"a value of type {type(value).__name__} is not plain data")
+
+
+def validate(model: type[M], document: Any) -> M:
+    if not isinstance(document, dict):
+        keys = ", ".join(list(model.model_fields)[:3])
+        raise Invalid(f"expected a mapping with keys such as {keys}; got {_shown(document)!r}")
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
+
+
+def invalid(errors: Iterable[Mapping[str, Any]]) -> Invalid:
+    """pydantic's errors, one a field."""
+    problems: dict[str, FieldError] = {}
+    for error in errors:
+        path = [str(part) for part in error["loc"] if not _is_union_branch(part)]
+        value, message = error.get("input"), error["msg"].removeprefix("Value error, ")
+        context = error.get("ctx", {})
+        if isinstance(cause := context.get("error"), FieldError):
+            path, value = [*path, cause.field], cause.value
+        elif error["type"] == "missing":
+            value, message = None, "this is required; add it"
+        elif error["type"] == "literal_error":
+            message = unknown(path[-1], value, context["expected"].split("'")[1::2])
+        elif error["type"] == "string_pattern_mismatch" and path[-1] == "name":
+            message = "use one line of text, without control characters"
+        elif len(path) < len(error["loc"]) and error["loc"][-1] == "bool":
+            message = "give one finite number, text, true or false; a range goes under space"
+        field = ".".join(path)
+        problems.setdefault(field, FieldError(field, value, message))
+    return from_fields(list(problems.values())[:20])
+
+
+def from_fields(errors: list[FieldError]) -> Invalid:
+    problems = [{"field": e.field, "value": _shown(e.value), "message": str(e)} for e in errors]
+    lines = [
+        f"{p['field']}: {p['message']}" + ("" if p["value"] is None else f" (got {p['value']!r})")
+        for p in problems
+    ]
+    return Invalid("; ".join(lines), problems)
+
+
+@contextmanager
+def field_errors() -> Iterator[None]:
+    try:
+        yield
+    except FieldError as error:
+        raise from_fields([error]) from None
+
+
+def _is_union_branch(part: str | int) -> bool:
+    return part in ("bool", "int", "float", "str") or str(part).startswith(("<", "constrained-"))
+
+
+def _shown(value: Any) -> Any:
+    """Short, and always valid JSON."""
+    if isinstance(value, int | None) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return str(value)[:200].encode(errors="replace").decode()

@@ -1,0 +1,17 @@
+"""The service's limits. Those on data sets are in `datasets.limits`."""
+
+BODY_BYTES = 2**20
+"""Of a spec, or any other request that carries no data."""
+ROWS_BODY_BYTES = 64 * 2**20
+"""Of rows sent as JSON for prediction."""
+SPEC_DEPTH = 20
+SPEC_VALUES = 20_000
+"""In a spec, with its YAML aliases written out."""
+TRIALS = 100_000
+GRID_POINTS = 100_000
+ACTIVE_EXPERIMENTS = 1000
+"""Queued, running or paused."""
+PAGE = 10_000
+LOG_CHARACTERS = 64 * 2**10
+"""Kept from the end of each trial's output."""
+WARM_START_TRIALS = 300

@@ -1,0 +1,1 @@
+"""Choosing configurations, stopping them early, and confirming the best."""
