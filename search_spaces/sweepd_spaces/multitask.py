@@ -1,5 +1,223 @@
-"""The multitask trainers' parameters and declarations."""
+"""The neural trainers' parameters and declarations: Epi-ConMTL, its baselines, and RTN."""
 
-from sweepd_spaces.declaration import Declaration
+from collections.abc import Mapping
+from typing import Literal
 
-TRAINERS: tuple[Declaration, ...] = ()
+from sweepd_spaces.declaration import Declaration, Family
+from sweepd_spaces.multitask_networks import NetworkParams, off_or
+from sweepd_spaces.params import hyper
+from sweepd_spaces.profile import DataProfile
+from sweepd_spaces.ranges import Range, Value
+from sweepd_spaces.strict import FieldError
+
+CRITIC_WIDTH = 64
+
+
+class EpiConMTLParams(NetworkParams):
+    alpha: float = hyper(
+        1e-3,
+        "The size of the inner step on the meta-train rows.",
+        search=Range(low=1e-4, high=0.1, log=True),
+        ge=0,
+        le=1,
+    )
+    beta: float = hyper(
+        1.0, "The weight of the meta-test loss.", search=off_or(0.3, 3), ge=0, le=100
+    )
+    gamma: float = hyper(
+        0.1, "The weight of the contrastive loss.", search=off_or(0.01, 1), ge=0, le=100
+    )
+    temperature: float = hyper(
+        0.1, "Of the contrastive loss.", search=Range(low=0.05, high=0.9, log=True), ge=0.01, le=10
+    )
+    meta_test_share: float = hyper(0.5, "The meta-test share of each batch.", ge=0.1, le=0.9)
+    second_order: bool = hyper(True, "Differentiate through the inner step.")
+    contrast: Literal["batch", "meta-test"] = hyper(
+        "batch",
+        "Contrast the whole `batch` before the inner step, or the `meta-test` rows after it, "
+        "which takes no further pass through the network.",
+    )
+
+    @classmethod
+    def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
+        values = super().defaults(given, data)
+        if given.get("recipe") != "paper":
+            values |= {"second_order": False, "contrast": "meta-test"}
+        return values
+
+    def check(self, data: DataProfile | None) -> None:
+        super().check(data)
+        if data is not None and data.rows < 2:
+            raise FieldError("trainer", "epi-conmtl", "an episode needs 2 training rows or more")
+
+    def passes(self) -> float:
+        return 1 + self.second_order + (self.contrast == "batch") / 2
+
+
+class WeightedParams(NetworkParams):
+    temperature: float = hyper(
+        1.0,
+        "Low values make each head learn only from the tasks on which its loss is least.",
+        search=Range(low=0.1, high=10, log=True),
+        ge=0.01,
+        le=100,
+    )
+
+
+class AdvHParams(NetworkParams):
+    alignment: float = hyper(
+        0.1, "The weight of the task discriminator.", search=off_or(0.01, 1), ge=0, le=100
+    )
+
+
+class AdvWParams(NetworkParams):
+    alignment: float = hyper(
+        0.1, "The weight of the Wasserstein distances.", search=off_or(0.01, 1), ge=0, le=100
+    )
+    gradient_penalty: float = hyper(10.0, "Holds each critic's slope near 1.", ge=0.1, le=100)
+
+    def memory(self, data: DataProfile | None) -> int:
+        pairs = data.tasks * (data.tasks - 1) // 2 if data else 0
+        critic = 40 * (self.hidden + CRITIC_WIDTH) * (self.batch_size + CRITIC_WIDTH)
+        return super().memory(data) + pairs * critic
+
+
+class RelationParams(NetworkParams):
+    distance_weight: float = hyper(
+        0.5,
+        "How much the distance to a task counts against learning from it.",
+        search=Range(low=0.05, high=5, log=True),
+        ge=0,
+        le=100,
+    )
+
+
+class AMTNNParams(RelationParams, AdvWParams):
+    @classmethod
+    def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
+        paper = given.get("recipe") == "paper"
+        return super().defaults(given, data) | ({"alignment": 1.0} if paper else {})
+
+
+class SMTLParams(RelationParams):
+    alignment: float = hyper(
+        0.1, "The weight of the centroid distances.", search=off_or(0.01, 1), ge=0, le=100
+    )
+    centroid_momentum: float = hyper(0.7, "The share of a centroid kept a step.", ge=0, le=0.99)
+
+    def memory(self, data: DataProfile | None) -> int:
+        gaps = data.tasks**2 * data.classes * self.hidden if data else 0
+        return super().memory(data) + 12 * gaps
+
+
+class RTNParams(NetworkParams):
+    mmd_weight: float = hyper(
+        0.3, "The weight of the MMD between the domains.", search=off_or(0.03, 3), ge=0, le=100
+    )
+    entropy_weight: float = hyper(
+        0.1, "The weight of the target's entropy.", search=off_or(0.01, 1), ge=0, le=100
+    )
+
+    @classmethod
+    def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
+        values = super().defaults(given, data) | {"layers": 1, "hidden": 128}
+        if given.get("recipe") == "paper":
+            values |= {"backbone": "alexnet", "backbone_lr": 0.1}
+        return values
+
+    def passes(self) -> float:
+        return 2
+
+
+def _declare(
+    name: str,
+    params: type[NetworkParams],
+    implementation: str,
+    summary: str,
+    citation: str = "",
+    family: Family = "multitask",
+) -> Declaration:
+    return Declaration(
+        name=name,
+        summary=summary,
+        family=family,
+        params=params,
+        implementation=f"sweepd_trainers.{family}.{implementation}",
+        stochastic=True,
+        metrics={"loss": "The training objective, averaged over the epoch."},
+        gpu_share=0.25,
+        citation=citation,
+    )
+
+
+TRAINERS: tuple[Declaration, ...] = (
+    _declare(
+        "epi-conmtl",
+        EpiConMTLParams,
+        "episodic:EpiConMTL",
+        "Episodic training with a supervised contrastive loss; needs no task index.",
+        "Zhou et al., Neural Networks, 2023",
+    ),
+    _declare(
+        "pooled",
+        NetworkParams,
+        "episodic:Pooled",
+        "One classifier trained on all tasks' rows together; needs no task index.",
+    ),
+    _declare(
+        "mtl-uniform",
+        NetworkParams,
+        "heads:Uniform",
+        "Shared features and one head a task, all tasks weighted alike.",
+    ),
+    _declare(
+        "mtl-weighted",
+        WeightedParams,
+        "relations:Weighted",
+        "Each head also learns from the tasks on which it does well.",
+        "Murugesan et al., 2016",
+    ),
+    _declare(
+        "adv-h",
+        AdvHParams,
+        "adversarial:AdvH",
+        "One head a task, on features that a task discriminator cannot tell apart.",
+        "Liu, Qiu and Huang, 2017",
+    ),
+    _declare(
+        "adv-w",
+        AdvWParams,
+        "adversarial:AdvW",
+        "One head a task, on features drawn together in Wasserstein distance.",
+        "Shen, Qu, Zhang and Yu, 2018",
+    ),
+    _declare(
+        "mgda",
+        NetworkParams,
+        "heads:MGDA",
+        "One head a task; the shared layers follow a direction that helps every task.",
+        "Sener and Koltun, 2018",
+    ),
+    _declare(
+        "amtnn",
+        AMTNNParams,
+        "relations:AMTNN",
+        "Learns task relations from losses and Wasserstein distances.",
+        "Zhou, Shui et al., 2021",
+    ),
+    _declare(
+        "smtl",
+        SMTLParams,
+        "relations:SMTL",
+        "Learns task relations from losses and the distances between class centroids.",
+        "Zhou, Chaib-draa and Wang, 2021",
+    ),
+    _declare(
+        "rtn",
+        RTNParams,
+        "rtn:RTN",
+        "A residual transfer network: MMD, target entropy and a residual source classifier.",
+        "Long, Zhu, Wang and Jordan, 2016",
+        family="adaptation",
+    ),
+)

@@ -1,0 +1,252 @@
+"""What the neural trainers share: the network, its input handling and the schedule."""
+
+from collections.abc import Mapping
+from math import prod
+from typing import Any, Literal
+
+from sweepd_spaces.backbones import (
+    BACKBONE_PATTERN,
+    DEFAULT_BACKBONE,
+    PAPER_BACKBONE,
+    SMALL_IMAGE,
+    photographs,
+)
+from sweepd_spaces.params import Params, hyper
+from sweepd_spaces.profile import DataProfile
+from sweepd_spaces.ranges import Choices, Condition, Dimension, Range, Value, ValueOrRange, holds
+from sweepd_spaces.strict import FieldError
+
+SMALLEST_IMAGE = 8
+"""The shortest side that the convolutional networks can pool twice."""
+
+_ROWS: Condition = {"network": ["mlp", "frozen"]}
+_SMALL: Condition = {"network": ["lenet", "convnet"]}
+_IMAGES: Condition = {"network": ["lenet", "convnet", "finetune"]}
+
+
+def off_or(low: float, high: float, *, log: bool = True) -> ValueOrRange:
+    return ValueOrRange(value=0.0, otherwise=Range(low=low, high=high, log=log))
+
+
+class NetworkParams(Params):
+    recipe: Literal["paper", "tuned"] = hyper(
+        "tuned", "Sets the defaults for network, input handling and schedule, to suit the data."
+    )
+    network: Literal["mlp", "lenet", "convnet", "frozen", "finetune"] = hyper(
+        "mlp",
+        "`mlp` for tables; `lenet` or `convnet` for small images; a `frozen` backbone, or one to "
+        "`finetune`, for photographs.",
+    )
+    backbone: str = hyper(
+        DEFAULT_BACKBONE,
+        "The pretrained network: a timm model name, or `alexnet`.",
+        when={"network": ["frozen", "finetune"]},
+        pattern=BACKBONE_PATTERN,
+    )
+    channels: int = hyper(
+        32, "The width of the first convolution.", when={"network": "convnet"}, ge=4, le=256
+    )
+    layers: int = hyper(
+        1, "Dense layers under the head; 0 is one layer with no activation.", ge=0, le=4
+    )
+    hidden: int = hyper(128, "The width of those layers, and of the features.", ge=4, le=4096)
+    dropout: float = hyper(
+        0.0,
+        "The share of each dense layer's inputs dropped in training.",
+        search=off_or(0.05, 0.5, log=False),
+        ge=0,
+        le=0.9,
+    )
+
+    scaling: Literal["none", "center", "standardize", "sqrt-l2"] = hyper(
+        "standardize",
+        "`center` gives all columns one scale and `standardize` each its own; `sqrt-l2`, for "
+        "counts, takes square roots and unit rows before centring.",
+        search=Choices(choices=["center", "standardize", "sqrt-l2"]),
+        when=_ROWS,
+    )
+    grey: bool = hyper(False, "Convert images to grey.", when=_SMALL)
+    jitter: float = hyper(
+        0.0,
+        "The strength of random rotation, zoom, shear and shift; 1 rotates by up to 15 degrees.",
+        search=off_or(0.3, 1.5, log=False),
+        when=_SMALL,
+        ge=0,
+        le=3,
+    )
+    crop: float = hyper(
+        0.35,
+        "The least share of an image's area that a random crop keeps.",
+        search=Range(low=0.08, high=0.9),
+        when={"network": "finetune"},
+        ge=0.01,
+        le=1,
+    )
+    flip: bool = hyper(
+        False, "Mirror half of the images. Wrong where left and right matter.", when=_IMAGES
+    )
+    invert: float = hyper(
+        0.0,
+        "The share of images turned into negatives. Under 0.5, true colours stay the majority.",
+        search=Choices(choices=[0.0, 0.25, 0.5]),
+        when=_IMAGES,
+        ge=0,
+        le=0.5,
+    )
+    shuffle_channels: float = hyper(
+        0.0,
+        "The share of images whose colour channels are put in random order.",
+        search=Choices(choices=[0.0, 0.5, 1.0]),
+        when=_IMAGES,
+        ge=0,
+        le=1,
+    )
+
+    epochs: int = hyper(50, "Passes over the training rows.", ge=1, le=10_000)
+    batch_size: int = hyper(64, "Rows to a step, all tasks together.", ge=4, le=4096)
+    optimizer: Literal["adam", "adamw", "muon"] = hyper(
+        "adam", "`muon` orthogonalises the updates of hidden matrices, and is AdamW elsewhere."
+    )
+    lr: float = hyper(
+        1e-3,
+        "The highest learning rate. Searched from a tenth of the recipe's to three times it.",
+        search=Range(low=1e-4, high=3e-3, log=True),
+        gt=0,
+        le=1,
+    )
+    backbone_lr: float = hyper(
+        1.0,
+        "The backbone's learning rate, as a multiple of `lr`.",
+        search=Range(low=0.01, high=1.0, log=True),
+        when={"network": "finetune"},
+        gt=0,
+        le=1,
+    )
+    schedule: Literal["step", "one-cycle"] = hyper(
+        "step", "`step` is × 0.95 every 5 epochs; `one-cycle` warms up, then falls to 0."
+    )
+    weight_decay: float = hyper(
+        1e-5,
+        "An L2 penalty under `adam`, otherwise decoupled. Searched at 0 and around the recipe's.",
+        search=off_or(1e-6, 1e-2),
+        ge=0,
+        le=10,
+    )
+    label_smoothing: float = hyper(
+        0.0, "The share of each label spread over all classes.", ge=0, le=0.5
+    )
+
+    @classmethod
+    def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
+        paper = given.get("recipe") == "paper"
+        network = given.get("network", _network(paper, data))
+        values = _paper(network) if paper else _tuned(network, data)
+        if not paper and given.get("optimizer", values["optimizer"]) != values["optimizer"]:
+            values |= _OPTIMIZERS.get(str(given["optimizer"]), {})
+        return {"network": network, **values}
+
+    @classmethod
+    def default_space(
+        cls, given: Mapping[str, Value], data: DataProfile | None
+    ) -> dict[str, Dimension]:
+        recipe: dict[str, Any] = dict(cls.model_validate({**cls.defaults(given, data), **given}))
+        space = super().default_space(given, data)
+        lr, decay = recipe["lr"], recipe["weight_decay"] or 1e-4
+        space["lr"] = Range(low=_round(lr / 10), high=min(_round(lr * 3), 1), log=True)
+        space["weight_decay"] = off_or(_round(decay / 10), min(_round(decay * 10), 10))
+        if recipe["recipe"] == "paper":
+            space = {name: space[name] for name in space.keys() - _NOT_IN_PAPER}
+        tuning = cls.tuning()
+        return {
+            name: space[name]
+            for name in tuning
+            if name in space and holds(tuning[name].when, recipe)
+        }
+
+    def check(self, data: DataProfile | None) -> None:
+        if data is None:
+            return
+        if data.kind == "features" and self.network != "mlp":
+            raise FieldError("network", self.network, "this network takes images; use mlp")
+        if holds(_SMALL, dict(self)) and min(data.shape[:2]) < SMALLEST_IMAGE:
+            message = f"this network needs images of {SMALLEST_IMAGE} pixels a side; use mlp"
+            raise FieldError("network", self.network, message)
+
+    def steps(self) -> int:
+        return self.epochs
+
+    def frozen_backbone(self) -> str | None:
+        return self.backbone if self.network == "frozen" else None
+
+    def passes(self) -> float:
+        """The forward passes whose activations a step holds at once, in whole batches."""
+        return 1
+
+    def memory(self, data: DataProfile | None) -> int:
+        """An estimate; for a backbone, of one the size of ResNet-50 or a small ViT."""
+        if data is None:
+            return 0
+        rows, values = data.rows + data.target_rows, prod(data.shape)
+        batch = min(self.batch_size, rows) * self.passes()
+        if self.network == "frozen":
+            return 2**30 + 16 * 1024 * rows
+        if self.network == "finetune":
+            return int(2**30 + rows * values + batch * 80 * 2**20)
+        stored = 2 * rows * values * (4 if data.kind == "features" else 1)
+        dense = self.hidden * (self.layers * self.hidden + data.classes * data.tasks)
+        if self.network == "mlp":
+            return int(stored + 40 * (dense + values * self.hidden) + batch * 16 * values)
+        pixels = min(values // 3, SMALL_IMAGE**2)
+        return int(stored + 40 * dense + batch * pixels * self.channels * 40)
+
+
+_NOT_IN_PAPER = {"dropout", "scaling", "jitter", "invert", "shuffle_channels"}
+_OPTIMIZERS: dict[str, dict[str, Value]] = {
+    "adam": {"lr": 2e-3, "weight_decay": 1e-5},
+    "adamw": {"lr": 3e-3, "weight_decay": 0.05},
+    "muon": {"lr": 1e-2, "weight_decay": 0.1},
+}
+
+
+def _round(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
+def _network(paper: bool, data: DataProfile | None) -> str:
+    if photographs(data):
+        return "finetune" if paper else "frozen"
+    if data is None or data.kind == "features" or min(data.shape[:2]) < SMALLEST_IMAGE:
+        return "mlp"
+    return "lenet" if paper else "convnet"
+
+
+def _paper(network: Value) -> dict[str, Value]:
+    """The fields' own defaults are the paper's for digits."""
+    if network in ("frozen", "finetune"):
+        head: dict[str, Value] = {"layers": 2, "hidden": 256, "scaling": "none"}
+        return head | {
+            "backbone": PAPER_BACKBONE,
+            "crop": 0.08,
+            "flip": True,
+            "lr": 2e-4,
+            "epochs": 120,
+        }
+    return {"grey": True}
+
+
+def _tuned(network: Value, data: DataProfile | None) -> dict[str, Value]:
+    rows = data.rows if data else 1000
+    optimizer = "muon" if network in ("lenet", "convnet") else "adamw"
+    values: dict[str, Value] = {"optimizer": optimizer, **_OPTIMIZERS[optimizer]}
+    values |= {"schedule": "one-cycle", "label_smoothing": 0.1}
+    batch = 32 if rows < 1000 else 64 if rows < 4000 else 128
+    epochs = 20
+    if network == "finetune":
+        values |= {"lr": 1e-3, "backbone_lr": 0.03, "hidden": 256}
+        batch = 32
+    elif optimizer == "muon":
+        values |= {"jitter": 1.0, "invert": 0.25, "shuffle_channels": 0.5}
+    else:
+        values |= {"hidden": 256, "dropout": 0.1}
+        epochs = min(100, max(20, 300 * batch // max(rows, 1)))
+    return values | {"batch_size": batch, "epochs": epochs}
