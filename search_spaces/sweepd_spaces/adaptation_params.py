@@ -1,0 +1,200 @@
+"""The parameters of mtUDA and its shallow baselines."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from sweepd_spaces.adaptation_cost import Plan, kernel_bytes, kernel_plan, subspace_bytes
+from sweepd_spaces.backbones import BACKBONE_PATTERN, DEFAULT_BACKBONE, SMALL_IMAGE, photographs
+from sweepd_spaces.params import Params, hyper
+from sweepd_spaces.profile import DataProfile
+from sweepd_spaces.ranges import Choices, Dimension, Range, Value
+from sweepd_spaces.strict import FieldError
+
+Preprocess = Literal[
+    "none", "l2", "standardize", "pooled-standardize", "histogram", "sqrt-histogram"
+]
+
+WIDE = 50
+"""From this many features on, a row's direction says about as much as the row."""
+MIXED_SCALES, MIXED_COUNTS = 20, 200
+"""The `scale_spread` past which columns are taken to be in different units. Counts of common
+and of rare things differ more than measurements do."""
+BACKBONE_FEATURES = 2048
+"""Assumed in memory estimates, which are made before the network is loaded."""
+
+
+def _preprocessing(data: DataProfile | None) -> list[Value]:
+    """The forms that suit such data, the default first."""
+    if data is not None and data.kind == "images":
+        return ["l2", "histogram"]
+    if data is not None and data.shape[0] >= WIDE:
+        if data.counts and data.scale_spread < MIXED_COUNTS:
+            return ["histogram", "sqrt-histogram", "l2"]
+        if data.scale_spread < MIXED_SCALES:
+            return ["l2", "standardize"]
+    return ["standardize", "pooled-standardize"]
+
+
+def _weight(default: float, description: str, low: float, high: float, least: float = 0) -> Any:
+    search = Range(low=low, high=high, log=True)
+    return hyper(default, description, search=search, ge=least, le=1e4)
+
+
+def _neighbors(default: int) -> Any:
+    search = Choices(choices=[3, 5, 10, 20])
+    return hyper(default, "Neighbours of each row in the graph.", search=search, ge=1, le=200)
+
+
+def _dimensions(default: int) -> Any:
+    return hyper(
+        default,
+        "Dimensions of the subspace; no more are used than the data has.",
+        search=Range(low=10, high=150, step=10),
+        ge=1,
+        le=4096,
+    )
+
+
+def _rounds() -> Any:
+    return hyper(10, "The most times that target pseudo-labels are replaced.", ge=1, le=100)
+
+
+def _box() -> Any:
+    return _weight(10.0, "The SVM's box constraint C.", 0.3, 100, least=1e-4)
+
+
+class ShallowParams(Params):
+    """How rows become features."""
+
+    backbone: str | None = hyper(
+        None,
+        "The frozen network that turns images into features. Photographs get DINOv2 by default; "
+        "without one, the pixels are the features.",
+        pattern=BACKBONE_PATTERN,
+    )
+    preprocess: Preprocess = hyper(
+        "standardize",
+        "`l2`: unit rows. `standardize`: z-scores within each domain; `pooled-standardize`: over "
+        "both. `histogram`: rows over their sums, z-scores within each domain, then unit rows; "
+        "`sqrt-histogram` takes square roots before the z-scores. The default follows the data.",
+    )
+
+    @classmethod
+    def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
+        backbone = DEFAULT_BACKBONE if photographs(data) else None
+        return {"backbone": backbone, "preprocess": _preprocessing(data)[0]}
+
+    @classmethod
+    def default_space(
+        cls, given: Mapping[str, Value], data: DataProfile | None
+    ) -> dict[str, Dimension]:
+        preprocess = Choices(choices=_preprocessing(data))
+        return {"preprocess": preprocess, **super().default_space(given, data)}
+
+    def check(self, data: DataProfile | None) -> None:
+        if data is not None and data.kind == "features" and self.backbone:
+            raise FieldError("backbone", self.backbone, "these rows are not images; drop backbone")
+        if photographs(data) and not self.backbone:
+            message = f"images over {SMALL_IMAGE} pixels need one, such as {DEFAULT_BACKBONE}"
+            raise FieldError("backbone", self.backbone, message)
+
+    def frozen_backbone(self) -> str | None:
+        return self.backbone
+
+    def memory(self, data: DataProfile | None) -> int:
+        if data is None:
+            return 0
+        features = data.shape[0]
+        if data.kind == "images":
+            features = BACKBONE_FEATURES if self.backbone else 3 * data.shape[0] * data.shape[1]
+        rows = data.rows + data.target_rows
+        # The rows as given, preprocessed, and one working copy; then blocks of a neighbour search.
+        shared = rows * (16 * features + 200 * data.classes) + min(16 * rows**2, 2**28)
+        return shared + self._solver_bytes(data.rows, data.target_rows, features)
+
+    def _solver_bytes(self, source: int, target: int, features: int) -> int:
+        return 0
+
+
+class KernelParams(ShallowParams):
+    """A kernel classifier under graph and MMD penalties."""
+
+    kernel: Literal["gaussian", "linear"] = hyper("gaussian", "The kernel.")
+    kernel_width: float = hyper(
+        1.0,
+        "The Gaussian kernel's width, in units of the data's own scale (1 on unit rows).",
+        search=Choices(choices=[0.5, 0.7, 1.0, 1.4]),
+        when={"kernel": "gaussian"},
+        ge=0.01,
+        le=100,
+    )
+    gamma_a: float = _weight(0.1, "The weight of the classifiers' norms.", 0.01, 10, least=1e-6)
+    gamma_i: float = _weight(1.0, "The weight of smoothness along the graph.", 0.01, 100)
+    gamma_d: float = _weight(1.0, "The weight of the MMD between the domains.", 0.01, 100)
+    neighbors: int = _neighbors(5)
+    rounds: int = _rounds()
+
+    def coupling(self) -> tuple[float, float]:
+        """ρ, which multiplies the kernel between domains, and σ, the ridge."""
+        return 1.0, self.gamma_a
+
+    def joint_graph(self) -> bool:
+        """Whether the graph spans both domains, rather than the target alone."""
+        return True
+
+    def plan(self, source: int, target: int, features: int) -> Plan:
+        stiffness = (1 + self.gamma_i / 10) / self.coupling()[1]
+        linear = self.kernel == "linear"
+        return kernel_plan(source, target, features if linear else None, stiffness)
+
+    def _solver_bytes(self, source: int, target: int, features: int) -> int:
+        plan = self.plan(source, target, features)
+        return kernel_bytes(plan, source, target, self.joint_graph())
+
+
+class MtudaParams(KernelParams):
+    gamma_m: float = _weight(1.0, "How closely the two classifiers are tied.", 0.01, 100)
+
+    def coupling(self) -> tuple[float, float]:
+        total = self.gamma_a + self.gamma_m
+        return self.gamma_m / total, self.gamma_a * (total + self.gamma_m) / total
+
+    def joint_graph(self) -> bool:
+        return False
+
+
+class MtudaSvmParams(MtudaParams):
+    box: float = _box()
+
+
+class ArrlsParams(KernelParams):
+    neighbors: int = _neighbors(10)
+
+
+class ArsvmParams(ArrlsParams):
+    box: float = _box()
+
+
+class SubspaceParams(ShallowParams):
+    dimensions: int = _dimensions(30)
+
+    def _solver_bytes(self, source: int, target: int, features: int) -> int:
+        return subspace_bytes(source + target, features)
+
+
+class JdaParams(SubspaceParams):
+    dimensions: int = _dimensions(100)
+    ridge: float = _weight(1.0, "λ, the weight of the projection's norm.", 0.01, 10, least=1e-6)
+    form: Literal["primal", "dual"] = hyper(
+        "primal",
+        "Project the features, or the columns of their linear kernel matrix.",
+        search=Choices(choices=["primal", "dual"]),
+    )
+    rounds: int = _rounds()
+
+
+class JgsaParams(SubspaceParams):
+    alpha: float = _weight(1.0, "How closely the two projections are tied.", 0.1, 10, least=1e-4)
+    beta: float = _weight(0.1, "The weight of the source's class scatter.", 0.001, 1)
+    mu: float = _weight(1.0, "The weight of the target's variance.", 0.1, 10, least=1e-4)
+    rounds: int = _rounds()

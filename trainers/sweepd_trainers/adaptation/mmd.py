@@ -1,0 +1,60 @@
+"""The MMD matrix M, which has rank C + 1 at most, and its effect on a solved system."""
+
+import numpy as np
+
+from sweepd_trainers.adaptation.system import Solution, System
+from sweepd_trainers.contract import Array
+
+
+def factor(source_counts: Array, target_counts: Array, conditional: bool = True) -> Array:
+    """The (2C, C + 1) matrix c with M = UUᵀ for U = diag(Y, Z) c; Y and Z are one-hot labels.
+
+    M is C e₀e₀ᵀ + Σ e_c e_cᵀ over its Frobenius norm. e₀ is 1/n on source rows and −1/m on
+    target rows, and e_c the same within class c. Unless `conditional`, M is e₀e₀ᵀ alone.
+    """
+    present = np.count_nonzero(source_counts)
+
+    def half(counts: Array) -> Array:
+        marginal = np.full(len(counts), present**0.5 / counts.sum())
+        return np.column_stack([marginal, conditional * np.diag(1 / counts.clip(min=1))])
+
+    c = np.concatenate([half(source_counts), -half(target_counts)])
+    counts = np.concatenate([source_counts, target_counts])
+    return c / np.linalg.norm(c.T @ (counts[:, None] * c)) ** 0.5
+
+
+class Aligned:
+    """A system with γ M added, by Woodbury's identity, so that new pseudo-labels cost one solve.
+
+    G becomes G − G E D Eᵀ G, with E = diag(Y, Z) and D = c (I/γ + cᵀ EᵀGE c)⁻¹ cᵀ.
+    """
+
+    def __init__(self, system: System, weight: float) -> None:
+        self.system = system
+        self.weight = weight
+        domains = system.setting.domains
+        self.y = domains.one_hot(domains.labels)
+        self.of_y = system.solve(self.y, "source")
+        self.y_scores = system.source_scores(self.of_y.state, self.y)
+        self._y_moments = self.y.T @ self.y_scores
+        self._y_counts = self.y.sum(axis=0)
+
+    def relabel(self, pseudo_labels: Array) -> None:
+        self.z = self.system.setting.domains.one_hot(pseudo_labels)
+        self.of_z = self.system.solve(self.z, "target")
+        across = self.z.T @ self.of_y.target
+        moments = np.block([[self._y_moments, across.T], [across, self.z.T @ self.of_z.target]])
+        c = factor(self._y_counts, self.z.sum(axis=0))
+        core = np.eye(c.shape[1]) + self.weight * (c.T @ moments @ c)
+        self.correction = self.weight * (c @ np.linalg.solve(core, c.T))
+        """D."""
+
+    def adjust(self, plain: Solution, source_scores: Array) -> Solution:
+        """What a solution of the system without the MMD term becomes with it."""
+        moments = np.concatenate([self.y.T @ source_scores, self.z.T @ plain.target])
+        mix = (self.correction @ moments).astype(plain.target.dtype)
+        a, b = mix[: len(mix) // 2], mix[len(mix) // 2 :]
+        return Solution(
+            plain.state - self.of_y.state @ a - self.of_z.state @ b,
+            plain.target - self.of_y.target @ a - self.of_z.target @ b,
+        )

@@ -1,0 +1,21 @@
+"""The squared loss: mtUDA-RLS (Zhang, Li and Ogunbona, 2018) and ARRLS (Long et al., 2014)."""
+
+from sweepd_spaces.adaptation_params import KernelParams
+from sweepd_trainers.adaptation.base import KernelTrainer
+from sweepd_trainers.adaptation.domains import Domains
+from sweepd_trainers.contract import Array, State
+
+
+class LeastSquares(KernelTrainer[KernelParams]):
+    """β = ((J + γ_I L + γ_D M) K_ρ + σI)⁻¹ Y. The parameters say what ρ, σ and L are."""
+
+    def fit(self, domains: Domains) -> tuple[State, Array]:
+        aligned = self.system(domains, self.kernel(domains))
+
+        def solve(pseudo_labels: Array) -> Array:
+            aligned.relabel(pseudo_labels)
+            return aligned.adjust(aligned.of_y, aligned.y_scores).target
+
+        scores = self.settle(domains, self.params.rounds, domains.nearest_labels(), solve)
+        state = aligned.adjust(aligned.of_y, aligned.y_scores).state
+        return self.expansion(aligned.system, state), scores

@@ -1,0 +1,176 @@
+"""The linear system behind the kernel methods, before the MMD term, and its exact solvers.
+
+With J the mask of source rows, L a graph Laplacian, and K_ρ the kernel matrix with its
+cross-domain blocks times ρ, a right-hand side r has
+
+    coefficients  β = ((J + γ L) K_ρ + σI)⁻¹ r        scores  K_ρ β = G r,  G symmetric.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+from sweepd_trainers.adaptation.backend import Backend, Matrix, Operator
+from sweepd_trainers.adaptation.domains import Domains
+from sweepd_trainers.adaptation.kernels import Kernel
+from sweepd_trainers.contract import Array
+
+Side = Literal["source", "target", "x"]
+KEPT_ROWS = 6000
+"""Up to this many rows, distances are kept between trials; past it they crowd out all else."""
+SPECTRUM_ROWS = 3000
+"""Up to this many source rows, an eigendecomposition repays its cost within a short sweep."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    domains: Domains
+    backend: Backend
+    kernel: Kernel
+    rho: float
+    ridge: float
+    smoothness: float
+    neighbors: int
+    joint_graph: bool
+
+    def block(self, rows: Side, columns: Side) -> Matrix:
+        """A block of the kernel matrix, which the caller may overwrite."""
+        domains, backend, kernel = self.domains, self.backend, self.kernel
+        a, b = getattr(domains, rows), getattr(domains, columns)
+        if len(domains.x) > KEPT_ROWS:
+            return kernel(backend, a, b)
+        name = "inner", kernel.gaussian, rows, columns, backend.key
+        return kernel.finish(backend, domains.cached(name, lambda: kernel.inner(backend, a, b)))
+
+    def laplacian(self) -> Any:
+        return self.domains.laplacian(self.neighbors, self.joint_graph)
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Both fields are linear in the right-hand side, so solutions can be mixed."""
+
+    state: Array
+    """Whatever the system needs to give the source scores and the coefficients later."""
+    target: Array
+    """The scores of the target rows."""
+
+
+class System(ABC):
+    """Factorised once when it is made. Takes and gives NumPy arrays, whatever the device."""
+
+    anchors: Array
+    """The rows whose kernel values `coefficients` weighs."""
+
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.backend = setting.backend
+        self.anchors = setting.domains.x
+        self.n = len(setting.domains.source)
+
+    @abstractmethod
+    def solve(self, rhs: Array, side: Literal["source", "target"]) -> Solution:
+        """For a right-hand side that is `rhs` on one domain's rows and 0 on the other's."""
+
+    @abstractmethod
+    def source_scores(self, state: Array, source_rhs: Array | float) -> Array:
+        """`source_rhs` is the right-hand side's source part."""
+
+    @abstractmethod
+    def coefficients(self, state: Array) -> Array:
+        """Of the target classifier, one row for each anchor."""
+
+
+class TargetGraphSystem(System):
+    """mtUDA's, in which the graph leaves the source block alone, so that it can be eliminated.
+
+    With WᵀW = (K_ss + σI)⁻¹ and B = ρ W K_st, the Schur complement is P = K_tt − BᵀB, and
+    β_t = (γ L P + σI)⁻¹ (r_t − γ L Bᵀ W r_s). The state is W r_s above β_t.
+    """
+
+    def __init__(self, setting: Setting, recurring_kernel: bool) -> None:
+        super().__init__(setting)
+        backend = self.backend
+        spectral = recurring_kernel and self.n <= SPECTRUM_ROWS
+        eliminate = self._by_spectrum if spectral else self._by_cholesky
+        self._whiten, self._unwhiten, self._cross = eliminate()
+        self._schur = self._cross.T @ self._cross
+        backend.xp.subtract(setting.block("target", "target"), self._schur, out=self._schur)
+        self._graph = backend.put_sparse(setting.laplacian() * setting.smoothness)
+        reduced = backend.add_to_diagonal(self._graph @ self._schur, setting.ridge)
+        self._inverse = backend.solver(reduced)
+
+    def _by_cholesky(self) -> tuple[Operator, Operator, Matrix]:
+        setting, backend = self.setting, self.backend
+        solve = backend.triangular_solve
+        shifted = backend.add_to_diagonal(setting.block("source", "source"), setting.ridge)
+        lower = backend.cholesky(shifted)
+        cross = solve(lower, setting.block("source", "target"))
+        cross *= setting.rho
+        return lambda r: solve(lower, r * 1), lambda u: solve(lower, u, transposed=True), cross
+
+    def _by_spectrum(self) -> tuple[Operator, Operator, Matrix]:
+        """In the source block's eigenbasis, which no weight changes, W is diagonal."""
+        setting, backend = self.setting, self.backend
+
+        def decompose() -> tuple[Matrix, Matrix, Matrix]:
+            values, vectors = backend.eigh(setting.block("source", "source"))
+            return values.clip(min=0), vectors, vectors.T @ setting.block("source", "target")
+
+        name = "spectrum", setting.kernel, backend.key
+        values, vectors, cross = setting.domains.cached(name, decompose)
+        scale = (values[:, None] + setting.ridge) ** -0.5
+        return (
+            lambda r: scale * (vectors.T @ r),
+            lambda u: vectors @ (scale * u),
+            cross * (setting.rho * scale),
+        )
+
+    def solve(self, rhs: Array, side: Literal["source", "target"]) -> Solution:
+        backend = self.backend
+        if side == "source":
+            whitened = self._whiten(backend.put(rhs))
+            carried = self._cross.T @ whitened
+            beta = self._inverse(-(self._graph @ carried))
+            top, scores = backend.get(whitened), carried + self._schur @ beta
+        else:
+            beta = self._inverse(backend.put(rhs))
+            top, scores = np.zeros((self.n, rhs.shape[1]), backend.dtype), self._schur @ beta
+        return Solution(np.concatenate([top, backend.get(beta)]), backend.get(scores))
+
+    def _source_beta(self, state: Array) -> Array:
+        placed = self.backend.put(state)
+        return self.backend.get(self._unwhiten(placed[: self.n] - self._cross @ placed[self.n :]))
+
+    def source_scores(self, state: Array, source_rhs: Array | float) -> Array:
+        return source_rhs - self.setting.ridge * self._source_beta(state)
+
+    def coefficients(self, state: Array) -> Array:
+        return np.concatenate([self.setting.rho * self._source_beta(state), state[self.n :]])
+
+
+class JointGraphSystem(System):
+    """ARTL's: one classifier (ρ = 1) and a graph over all rows. The state is β."""
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        backend = self.backend
+        mask = sparse.diags_array((np.arange(len(self.anchors)) < self.n).astype(float))
+        weights = backend.put_sparse(setting.laplacian() * setting.smoothness + mask)
+        self._gram = setting.block("x", "x")
+        self._inverse = backend.solver(backend.add_to_diagonal(weights @ self._gram, setting.ridge))
+
+    def solve(self, rhs: Array, side: Literal["source", "target"]) -> Solution:
+        backend, rest = self.backend, len(self.anchors) - len(rhs)
+        whole = np.pad(rhs, [(0, rest) if side == "source" else (rest, 0), (0, 0)])
+        beta = self._inverse(backend.put(whole))
+        return Solution(backend.get(beta), backend.get(self._gram[self.n :] @ beta))
+
+    def source_scores(self, state: Array, source_rhs: Array | float) -> Array:
+        return self.backend.get(self._gram[: self.n] @ self.backend.put(state))
+
+    def coefficients(self, state: Array) -> Array:
+        return state
