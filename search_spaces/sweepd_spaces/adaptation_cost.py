@@ -7,7 +7,7 @@ EXACT_ROWS = 20_000
 """The most rows, source and target together, whose kernel matrix is factorised."""
 RANK = 3072
 """The landmarks of the low-rank solver that takes over from there."""
-SINGLE_PRECISION = 2e6
+SINGLE_PRECISION = 3e6
 """The bound on the condition number up to which float32 is accurate."""
 
 
@@ -26,7 +26,9 @@ def kernel_plan(source: int, target: int, linear_features: int | None, stiffness
         RANK if rows > EXACT_ROWS else min(rows // 4, RANK)
     ):
         return Plan("primal", linear_features + 1, double=True)
-    double = rows * stiffness > SINGLE_PRECISION
+    # Small problems take float64 too: it costs them a few milliseconds, and there one near tie
+    # that rounding turns can move the accuracy by a point.
+    double = rows * stiffness > SINGLE_PRECISION or (rows <= 2000 and target <= 400)
     return Plan("low-rank", RANK, double) if rows > EXACT_ROWS else Plan("dual", 0, double)
 
 

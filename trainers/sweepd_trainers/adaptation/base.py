@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -29,8 +29,8 @@ class ShallowTrainer(Trainer[P]):
     _rounds_used = 0
 
     @abstractmethod
-    def fit(self, domains: Domains) -> tuple[State, Array]:
-        """The weights, and the target rows' scores."""
+    def fit(self, domains: Domains) -> Array:
+        """Set `self._weights`, and return the target rows' scores."""
 
     @abstractmethod
     def scores(self, features: Array) -> Array:
@@ -38,20 +38,20 @@ class ShallowTrainer(Trainer[P]):
 
     def step(self) -> Mapping[str, float]:
         domains = Domains(self.data, self.params.preprocess, self.shape.classes, self.context)
-        weights, scores = self.fit(domains)
-        self._weights = weights | domains.statistics | {"seen": _seen(domains)}
+        scores = self.fit(domains)
+        self._weights |= domains.statistics | {"seen": _seen(domains)}
         self._target_scores = _without_unseen(scores, self._weights["seen"])
         return {"rounds_used": self._rounds_used} if self._rounds_used else {}
 
     def settle(
-        self, domains: Domains, rounds: int, labels: Array, solve: Callable[[Array], Array]
+        self, domains: Domains, rounds: int, labels: Array | None, solve: Callable[[Any], Array]
     ) -> Array:
         """Replace the pseudo-labels by what `solve` makes of them until they stay the same."""
         seen = _seen(domains)
         for self._rounds_used in range(1, rounds + 1):
             scores = solve(labels)
             labels, before = _without_unseen(scores, seen).argmax(axis=1), labels
-            if np.array_equal(labels, before):
+            if before is not None and np.array_equal(labels, before):
                 break
         return scores
 

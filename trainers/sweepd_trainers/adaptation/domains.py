@@ -1,7 +1,7 @@
 """A preprocessed source and target, and what every configuration on them shares."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from sweepd_trainers.adaptation.backend import backend_for
 from sweepd_trainers.contract import Array, Context, TrainingData
 
 T = TypeVar("T")
+Side = Literal["source", "target", "x"]
 
 
 class Domains:

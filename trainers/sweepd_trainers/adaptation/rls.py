@@ -3,13 +3,13 @@
 from sweepd_spaces.adaptation_params import KernelParams
 from sweepd_trainers.adaptation.base import KernelTrainer
 from sweepd_trainers.adaptation.domains import Domains
-from sweepd_trainers.contract import Array, State
+from sweepd_trainers.contract import Array
 
 
 class LeastSquares(KernelTrainer[KernelParams]):
     """β = ((J + γ_I L + γ_D M) K_ρ + σI)⁻¹ Y. The parameters say what ρ, σ and L are."""
 
-    def fit(self, domains: Domains) -> tuple[State, Array]:
+    def fit(self, domains: Domains) -> Array:
         aligned = self.system(domains, self.kernel(domains))
 
         def solve(pseudo_labels: Array) -> Array:
@@ -18,4 +18,5 @@ class LeastSquares(KernelTrainer[KernelParams]):
 
         scores = self.settle(domains, self.params.rounds, domains.nearest_labels(), solve)
         state = aligned.adjust(aligned.of_y, aligned.y_scores).state
-        return self.expansion(aligned.system, state), scores
+        self._weights = self.expansion(aligned.system, state)
+        return scores

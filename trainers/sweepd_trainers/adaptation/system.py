@@ -14,11 +14,10 @@ import numpy as np
 from scipy import sparse
 
 from sweepd_trainers.adaptation.backend import Backend, Matrix, Operator
-from sweepd_trainers.adaptation.domains import Domains
+from sweepd_trainers.adaptation.domains import Domains, Side
 from sweepd_trainers.adaptation.kernels import Kernel
 from sweepd_trainers.contract import Array
 
-Side = Literal["source", "target", "x"]
 KEPT_ROWS = 6000
 """Up to this many rows, distances are kept between trials; past it they crowd out all else."""
 SPECTRUM_ROWS = 3000

@@ -1,0 +1,83 @@
+"""The scatter matrices and the eigenproblem behind the subspace methods, in float64."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import eigh
+
+from sweepd_trainers.adaptation import mmd
+from sweepd_trainers.adaptation.domains import Domains, Side
+from sweepd_trainers.contract import Array
+
+NEGLIGIBLE = 1e-11
+"""An eigenvalue this far under the largest is rounding."""
+
+
+def axes(domains: Domains, side: Side, centred: bool) -> tuple[Array, Array]:
+    """The singular values of those rows that are not 0, largest first, and their axes in columns."""
+
+    def decompose() -> tuple[Array, Array]:
+        x = getattr(domains, side).astype(np.float64)
+        if centred:
+            x -= x.mean(axis=0)
+        wide = x.shape[1] > len(x)
+        values, vectors = _leading(x @ x.T if wide else x.T @ x, min(x.shape))
+        sizes = np.sqrt(values)
+        return sizes, x.T @ (vectors / sizes) if wide else vectors
+
+    return domains.cached(("axes", side, centred), decompose)
+
+
+def root_scatter(domains: Domains, side: Side) -> Array:
+    """F with FFᵀ the scatter of those rows about their mean."""
+    sizes, vectors = axes(domains, side, centred=True)
+    return vectors * sizes
+
+
+def class_scatter(domains: Domains, basis: Array) -> tuple[Array, Array]:
+    """In that basis, a root of the source's between-class scatter, and its within-class scatter."""
+    x, y = domains.source @ basis, domains.one_hot(domains.labels)
+    counts = y.sum(axis=0)
+    means = y.T @ x / counts.clip(min=1)[:, None]
+    residuals = x - means[domains.labels]
+    return (means - x.mean(axis=0)).T * np.sqrt(counts), residuals.T @ residuals
+
+
+def mean_gaps(domains: Domains, pseudo_labels: Array | None) -> tuple[Array, Array]:
+    """The source's and the target's terms of XU, where M = UUᵀ. No labels give e₀ alone."""
+    y = domains.one_hot(domains.labels)
+    conditional = pseudo_labels is not None
+    z = domains.one_hot(
+        np.zeros(len(domains.target), int) if pseudo_labels is None else pseudo_labels
+    )
+    of_y, of_z = np.split(mmd.factor(y.sum(axis=0), z.sum(axis=0), conditional), 2)
+    return domains.source.T @ y @ of_y, domains.target.T @ z @ of_z
+
+
+class Directions:
+    """The leading solutions of FFᵀw = φ(Q + UUᵀ)w, for one F and Q and a thin U that changes.
+
+    `divide` applies Q⁻¹. The problem is solved on F's side, so FFᵀ may be singular.
+    """
+
+    def __init__(self, gain: Array, divide: Callable[[Array], Array], count: int) -> None:
+        self._divide, self._count = divide, count
+        self._divided = divide(gain)
+        self._ratios = gain.T @ self._divided
+
+    def __call__(self, u: Array) -> Array:
+        """Each w in a column, scaled so that wᵀ(Q + UUᵀ)w = 1."""
+        divided_u, overlap = self._divide(u), u.T @ self._divided
+        taken = np.linalg.solve(np.eye(u.shape[1]) + u.T @ divided_u, overlap)
+        values, vectors = _leading(self._ratios - overlap.T @ taken, self._count)
+        return (self._divided @ vectors - divided_u @ (taken @ vectors)) / np.sqrt(values)
+
+
+def _leading(symmetric: Array, count: int) -> tuple[Array, Array]:
+    size = len(symmetric)
+    if size == 0:
+        return np.zeros(0), symmetric
+    some = {"subset_by_index": (size - count, size - 1)} if 4 * count < size else {"driver": "evd"}
+    values, vectors = eigh(symmetric, check_finite=False, **some)
+    kept = np.flatnonzero(values > max(NEGLIGIBLE * values[-1], 0))[::-1][:count]
+    return values[kept], vectors[:, kept]
