@@ -1,0 +1,1 @@
+"""Users' files, read into arrays and a manifest, stored, and divided for experiments."""
