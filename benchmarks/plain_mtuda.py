@@ -97,7 +97,7 @@ def rls(data, gamma_m=1.0, gamma_a=0.1, gamma_i=1.0, gamma_d=1.0, rounds=10):
     return _settle(data, rounds, scores_for)
 
 
-def svm(data, gamma_m=1.0, gamma_a=0.1, gamma_i=1.0, gamma_d=1.0, box=10.0, rounds=10):
+def svm(data, gamma_m=1.0, gamma_a=0.1, gamma_i=1.0, gamma_d=1.0, box=5.0, rounds=10):
     """The predicted class of each target row."""
     n = len(data.labels)
     kernel, ridge = _coupled(data, gamma_m, gamma_a)

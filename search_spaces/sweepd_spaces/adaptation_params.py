@@ -60,7 +60,7 @@ def _rounds() -> Any:
 
 
 def _box() -> Any:
-    return _weight(10.0, "The SVM's box constraint C.", 0.3, 100, least=1e-4)
+    return _weight(5.0, "The SVM's box constraint C.", 0.3, 100, least=1e-4)
 
 
 class ShallowParams(Params):

@@ -14,7 +14,7 @@ NEGLIGIBLE = 1e-11
 
 
 def axes(domains: Domains, side: Side, centred: bool) -> tuple[Array, Array]:
-    """The singular values of those rows that are not 0, largest first, and their axes in columns."""
+    """Those rows' singular values that are not 0, largest first, and their axes in columns."""
 
     def decompose() -> tuple[Array, Array]:
         x = getattr(domains, side).astype(np.float64)
@@ -43,14 +43,12 @@ def class_scatter(domains: Domains, basis: Array) -> tuple[Array, Array]:
     return (means - x.mean(axis=0)).T * np.sqrt(counts), residuals.T @ residuals
 
 
-def mean_gaps(domains: Domains, pseudo_labels: Array | None) -> tuple[Array, Array]:
-    """The source's and the target's terms of XU, where M = UUᵀ. No labels give e₀ alone."""
-    y = domains.one_hot(domains.labels)
-    conditional = pseudo_labels is not None
-    z = domains.one_hot(
-        np.zeros(len(domains.target), int) if pseudo_labels is None else pseudo_labels
-    )
-    of_y, of_z = np.split(mmd.factor(y.sum(axis=0), z.sum(axis=0), conditional), 2)
+def mean_gaps(
+    domains: Domains, pseudo_labels: Array, terms: mmd.Terms, norm_of: mmd.Terms
+) -> tuple[Array, Array]:
+    """The source's and the target's parts of XU, where M = UUᵀ."""
+    y, z = domains.one_hot(domains.labels), domains.one_hot(pseudo_labels)
+    of_y, of_z = np.split(mmd.factor(y.sum(axis=0), z.sum(axis=0), terms, norm_of), 2)
     return domains.source.T @ y @ of_y, domains.target.T @ z @ of_z
 
 

@@ -1,26 +1,35 @@
 """The MMD matrix M, which has rank C + 1 at most, and its effect on a solved system."""
 
+from typing import Literal
+
 import numpy as np
 
 from sweepd_trainers.adaptation.system import Solution, System
 from sweepd_trainers.contract import Array
 
+Terms = Literal["all", "marginal"]
 
-def factor(source_counts: Array, target_counts: Array, conditional: bool = True) -> Array:
+
+def factor(
+    source_counts: Array, target_counts: Array, terms: Terms = "all", norm_of: Terms = "all"
+) -> Array:
     """The (2C, C + 1) matrix c with M = UUᵀ for U = diag(Y, Z) c; Y and Z are one-hot labels.
 
     M is C e₀e₀ᵀ + Σ e_c e_cᵀ over its Frobenius norm. e₀ is 1/n on source rows and −1/m on
-    target rows, and e_c the same within class c. Unless `conditional`, M is e₀e₀ᵀ alone.
+    target rows, and e_c the same within class c. `terms` says which are kept, and `norm_of`
+    which are counted in the norm.
     """
     present = np.count_nonzero(source_counts)
 
     def half(counts: Array) -> Array:
         marginal = np.full(len(counts), present**0.5 / counts.sum())
-        return np.column_stack([marginal, conditional * np.diag(1 / counts.clip(min=1))])
+        return np.column_stack([marginal, np.diag(1 / counts.clip(min=1))])
 
     c = np.concatenate([half(source_counts), -half(target_counts)])
     counts = np.concatenate([source_counts, target_counts])
-    return c / np.linalg.norm(c.T @ (counts[:, None] * c)) ** 0.5
+    columns = {"all": c, "marginal": c[:, :1]}
+    measured = columns[norm_of]
+    return columns[terms] / np.linalg.norm(measured.T @ (counts[:, None] * measured)) ** 0.5
 
 
 class Aligned:

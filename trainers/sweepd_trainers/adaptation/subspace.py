@@ -82,7 +82,12 @@ class Jda(Projecting[JdaParams]):
         directions = eigen.Directions(spread, lambda rhs: rhs / params.ridge, params.dimensions)
 
         def solve(pseudo_labels: Array | None) -> Array:
-            found = directions(basis.T @ np.add(*eigen.mean_gaps(domains, pseudo_labels)))
+            if pseudo_labels is None:
+                unknown = np.zeros(len(domains.target), int)
+                gaps = eigen.mean_gaps(domains, unknown, "marginal", "marginal")
+            else:
+                gaps = eigen.mean_gaps(domains, pseudo_labels, "all", "all")
+            found = directions(basis.T @ np.add(*gaps))
             projection = basis @ (found / np.linalg.norm(found, axis=0))
             source = self._lengths(domains.source @ projection.astype(np.float32))
             return self.adopt(domains, source, projection=projection)
@@ -123,7 +128,9 @@ class Jgsa(Projecting[JgsaParams]):
         directions = eigen.Directions(gain, divide, self.params.dimensions)
 
         def solve(pseudo_labels: Array) -> Array:
-            gaps = np.vstack([basis.T @ half for half in eigen.mean_gaps(domains, pseudo_labels)])
+            # The authors' code divides M by the norm of its marginal term alone.
+            halves = eigen.mean_gaps(domains, pseudo_labels, "all", norm_of="marginal")
+            gaps = np.vstack([basis.T @ half for half in halves])
             source, target = (basis @ half for half in np.split(directions(gaps), 2))
             return self.adopt(
                 domains, domains.source @ source.astype(np.float32), projection=target

@@ -1,0 +1,6 @@
+name: digits-arrls
+trainer: arrls
+data: {dataset: mnist-usps, pairs: all}
+params: {preprocess: l2}
+selection: oracle  # one trial, so nothing is selected
+budget: {trials: 1}

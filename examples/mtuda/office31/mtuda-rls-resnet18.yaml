@@ -1,0 +1,6 @@
+name: office31-mtuda-rls-resnet18
+trainer: mtuda-rls
+data: {dataset: office31, pairs: all}
+params: {backbone: resnet18.tv_in1k, preprocess: l2}
+selection: oracle  # one trial, so nothing is selected
+budget: {trials: 1}

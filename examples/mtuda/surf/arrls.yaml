@@ -1,0 +1,6 @@
+name: surf-arrls
+trainer: arrls
+data: {dataset: surf, pairs: all}
+params: {preprocess: histogram}
+selection: oracle  # one trial, so nothing is selected
+budget: {trials: 1}

@@ -1,0 +1,6 @@
+name: surf-mtuda-svm
+trainer: mtuda-svm
+data: {dataset: surf, pairs: all}
+params: {preprocess: histogram}
+selection: oracle  # one trial, so nothing is selected
+budget: {trials: 1}
