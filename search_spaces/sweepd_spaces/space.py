@@ -97,21 +97,6 @@ class Space:
 
         return extend({}, 0)
 
-    def edges(self, config: Mapping[str, Value]) -> dict[str, str]:
-        """The parameters within 5% of an end of their range, or past it, each with that end."""
-        found = {}
-        for name, dimension in self.dimensions.items():
-            value = config.get(name)
-            if isinstance(dimension, ValueOrRange) and value != dimension.value:
-                dimension = dimension.otherwise
-            if isinstance(dimension, Range) and contains(dimension, value) and count(dimension) > 2:
-                assert isinstance(value, int | float)
-                scale = math.log if dimension.log else float
-                low, high = scale(dimension.low), scale(dimension.high)
-                if abs((place := (scale(value) - low) / (high - low)) - 0.5) >= 0.45:
-                    found[name] = "low" if place < 0.5 else "high"
-        return found
-
     def _matters(self, name: str, drawn: Config) -> bool:
         if name not in self._conditional:
             return True
@@ -180,3 +165,19 @@ def random_value(dimension: Dimension, rng: random.Random) -> Value:
     if (size := count(dimension)) < math.inf:
         return nth(dimension, rng.randrange(int(size)))
     return rng.uniform(dimension.low, dimension.high)
+
+
+def edges(dimensions: Mapping[str, Dimension], config: Mapping[str, Value]) -> dict[str, str]:
+    """The parameters within 5% of an end of their range, each with that end."""
+    found = {}
+    for name, dimension in dimensions.items():
+        value = config.get(name)
+        if isinstance(dimension, ValueOrRange) and value != dimension.value:
+            dimension = dimension.otherwise
+        if isinstance(dimension, Range) and contains(dimension, value) and count(dimension) > 2:
+            assert isinstance(value, int | float)
+            scale = math.log if dimension.log else float
+            low, high = scale(dimension.low), scale(dimension.high)
+            if abs((place := (scale(value) - low) / (high - low)) - 0.5) >= 0.45:
+                found[name] = "low" if place < 0.5 else "high"
+    return found

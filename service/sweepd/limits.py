@@ -15,3 +15,6 @@ PAGE = 10_000
 LOG_CHARACTERS = 64 * 2**10
 """Kept from the end of each trial's output."""
 WARM_START_TRIALS = 300
+UPLOAD_PARTS = 5000
+UPLOAD_TEXT_BYTES = 8 * 2**10
+"""Of each field of an upload that is not a file."""

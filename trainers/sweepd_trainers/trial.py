@@ -54,11 +54,10 @@ class Trial:
         if problem is None:
             self.trainers = [build(declaration, params, Shape(), self.context)]
             return
-        backbone = params.frozen_backbone() if problem.inputs.ndim > 2 else None
-        self._inputs = _features(problem, backbone, self.context) if backbone else problem.inputs
+        self._inputs = trainer_inputs(problem, params, self.context)
         self.trainers = []
         for i, part in enumerate(problem.parts):
-            data = self._training_data(part, f"{problem.key}/{i}/{backbone}")
+            data = self._training_data(part, f"{problem.key}/{i}/{params.frozen_backbone()}")
             self.trainers.append(self._start(params, data, len(part.tasks)))
 
     @property
@@ -194,7 +193,11 @@ class Trial:
         return {MEAN_METRIC[self.selection]: mean, "worst_task": worst, **scores}
 
 
-def _features(problem: Problem, backbone: str, context: Context) -> Array:
+def trainer_inputs(problem: Problem, params: Params, context: Context) -> Array:
+    """The problem's inputs, or their features under a frozen backbone."""
+    backbone = params.frozen_backbone()
+    if backbone is None or problem.inputs.ndim == 2:
+        return problem.inputs
     from sweepd_trainers.features import frozen_features
 
     return context.cache.get(

@@ -1,0 +1,1 @@
+"""The HTTP interface: one thin router for each resource."""

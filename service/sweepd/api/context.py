@@ -1,0 +1,35 @@
+"""What routes are handed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from fastapi import Depends, Path, Query, Request
+
+from sweepd import limits
+from sweepd.records import ExperimentRecord
+from sweepd.service import Service
+from sweepd.store import experiments
+from sweepd.store.database import Connection
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+Served = Annotated[Service, Depends(_service)]
+Id = Annotated[str, Path(description="The experiment's id.")]
+Limit = Annotated[int, Query(ge=0, le=limits.PAGE)]
+Offset = Annotated[int, Query(ge=0, lt=2**31)]
+Filter = Annotated[str | None, Query(max_length=200, pattern=r"^[^\x00]*$")]
+
+
+@contextmanager
+def reading(service: Service, key: str) -> Iterator[tuple[Connection, ExperimentRecord]]:
+    with service.database.read() as connection:
+        yield connection, experiments.get(connection, key)
+
+
+def attachment(filename: str) -> dict[str, str]:
+    """`filename` is made of ids and fixed words, never of users' text."""
+    return {"Content-Disposition": f'attachment; filename="{filename}"'}

@@ -1,0 +1,104 @@
+"""Experiments: submitting them and steering them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Response
+
+from sweepd.api.auth import Caller
+from sweepd.api.bodies import Document, described
+from sweepd.api.context import Filter, Id, Limit, Offset, Served, reading
+from sweepd.documents import validate
+from sweepd.records import ExperimentState
+from sweepd.spec import Extension, Spec
+from sweepd.store import experiments
+from sweepd.views import DryRun, Experiment, Page
+
+router = APIRouter(prefix="/experiments", tags=["experiments"])
+
+_SPEC = described(
+    Spec,
+    {
+        "trainer": "mtuda-rls",
+        "data": {"dataset": "two-gaussians", "source": "source", "target": "target"},
+        "budget": {"trials": 10},
+    },
+)
+_Key = Annotated[str | None, Header(max_length=200, description="Makes a repeated POST harmless.")]
+
+
+@router.post("", status_code=201, openapi_extra=_SPEC, responses={200: {"model": Experiment}})
+def submit(
+    spec: Document, service: Served, user: Caller, response: Response, idempotency_key: _Key = None
+) -> Experiment:
+    """Queue a spec, written in JSON or YAML. A repeated idempotency key gives 200."""
+    record, new = service.lifecycle.submit(validate(Spec, spec), user.name, idempotency_key or None)
+    response.status_code = 201 if new else 200
+    return service.describe(record)
+
+
+@router.post("/dry-run", openapi_extra=_SPEC)
+def dry_run(spec: Document, service: Served) -> DryRun:
+    """Check a spec, and show its resolved space and sample configurations. Queues nothing."""
+    return service.lifecycle.dry_run(validate(Spec, spec))
+
+
+@router.get("")
+def list_experiments(
+    service: Served,
+    state: ExperimentState | None = None,
+    dataset: Filter = None,
+    trainer: Filter = None,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Page[Experiment]:
+    """The newest first."""
+    states = [state] if state else []
+    with service.database.read() as connection:
+        found = experiments.find(
+            connection, states, limit, offset, dataset=dataset, trainer=trainer
+        )
+        total = experiments.count(connection, states, dataset=dataset, trainer=trainer)
+    return Page(items=[service.describe(record) for record in found], total=total)
+
+
+@router.get("/{id}")
+def get_experiment(id: Id, service: Served) -> Experiment:
+    with reading(service, id) as (_, record):
+        return service.describe(record)
+
+
+@router.post("/{id}/pause")
+def pause(id: Id, service: Served, user: Caller) -> Experiment:
+    """Start no more trials. Long trials stop at their next checkpoint, and go on from it later."""
+    return service.describe(service.lifecycle.pause(id, user.name))
+
+
+@router.post("/{id}/resume")
+def resume(id: Id, service: Served) -> Experiment:
+    return service.describe(service.lifecycle.resume(id))
+
+
+@router.post("/{id}/cancel")
+def cancel(id: Id, service: Served, user: Caller) -> Experiment:
+    """End it for good. Finished trials and their best model stay."""
+    return service.describe(service.lifecycle.cancel(id, user.name))
+
+
+@router.post("/{id}/extend", openapi_extra=described(Extension, {"trials": 5}))
+def extend(id: Id, more: Document, service: Served) -> Experiment:
+    """Add to the budget. A completed experiment goes on from what it has learned."""
+    return service.describe(service.lifecycle.extend(id, validate(Extension, more)))
+
+
+@router.post(
+    "/{id}/fork", status_code=201, openapi_extra=described(None, {"budget": {"trials": 5}})
+)
+def fork(id: Id, changes: Document, service: Served, user: Caller) -> Experiment:
+    """A new experiment, warm-started from this one. Each key given replaces that of its spec."""
+    return service.describe(service.lifecycle.fork(id, changes or {}, user.name))
+
+
+@router.delete("/{id}", status_code=204)
+def delete_experiment(id: Id, service: Served) -> None:
+    """Remove an experiment that has ended, with its trials and models."""
+    service.lifecycle.delete(id)

@@ -1,0 +1,88 @@
+"""The server itself: health, status, metrics, and the catalog of trainers."""
+
+from collections import Counter
+from typing import Any, get_args
+
+from fastapi import APIRouter, Response
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Gauge,
+    ProcessCollector,
+    generate_latest,
+)
+
+import sweepd
+from sweepd.api.auth import Caller
+from sweepd.api.context import Served
+from sweepd.errors import NotFound, Unavailable
+from sweepd.records import ExperimentState, TrialState
+from sweepd.spec import Spec
+from sweepd.store import experiments
+from sweepd.views import Health, Page, Status, TrainerInfo
+from sweepd_spaces import catalog
+from sweepd_spaces.strict import FieldError
+
+public = APIRouter(tags=["server"])
+router = APIRouter(tags=["server"])
+
+
+@public.get("/health")
+def health(service: Served) -> Health:
+    """200 once work can be accepted. Needs no token."""
+    with service.database.read():
+        if service.supervisor.trouble:
+            raise Unavailable("not ready; GET /status says why")
+    return Health(version=sweepd.__version__)
+
+
+@public.get("/spec-schema")
+def spec_schema() -> dict[str, Any]:
+    """The JSON Schema of a spec, for editors. Needs no token."""
+    return Spec.model_json_schema()
+
+
+@router.get("/status")
+def status(service: Served, user: Caller) -> Status:
+    supervisor = service.supervisor
+    return Status(cluster=supervisor.cluster, trouble=supervisor.trouble, user=user.name)
+
+
+@router.get("/trainers")
+def trainers() -> Page[TrainerInfo]:
+    """Each trainer with its parameters, default space and metrics."""
+    items = [TrainerInfo.of(declaration) for declaration in catalog.trainers().values()]
+    return Page(items=items, total=len(items))
+
+
+@router.get("/trainers/{name}")
+def trainer(name: str) -> TrainerInfo:
+    try:
+        return TrainerInfo.of(catalog.find(name))
+    except FieldError as error:
+        raise NotFound(str(error)) from None
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(service: Served) -> Response:
+    """For Prometheus."""
+    with service.database.read() as connection:
+        tallies = experiments.tallies(connection)
+    registry, cluster = CollectorRegistry(), service.supervisor.cluster
+    ProcessCollector(registry=registry)
+
+    def gauge(name: str, meaning: str, label: str, values: dict[str, Any]) -> None:
+        family = Gauge(f"sweepd_{name}", meaning, [label], registry=registry)
+        for key, value in values.items():
+            family.labels(key).set(value)
+
+    states = Counter(state for state, _ in tallies)
+    gauge("experiments", "Experiments.", "state", {s: states[s] for s in get_args(ExperimentState)})
+    trials = {s: sum(counts.get(s, 0) for _, counts in tallies) for s in get_args(TrialState)}
+    gauge("trials", "Trials.", "state", trials)
+    gauge(
+        "cluster", "What the cluster has.", "resource", cluster.total()._asdict() if cluster else {}
+    )
+    ready = Gauge("sweepd_ready", "1 while trials can start.", registry=registry)
+    ready.set(service.supervisor.trouble is None)
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,1 @@
+"""Running trials on Ray Tune. This package alone imports Ray, and only after `start_ray`."""

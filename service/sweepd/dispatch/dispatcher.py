@@ -1,0 +1,174 @@
+"""The loop that turns stored experiments into trials, and trials into stored results."""
+
+import errno
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from sweepd.datasets.library import Library
+from sweepd.dispatch import cluster
+from sweepd.dispatch.depot import Depot
+from sweepd.dispatch.sharing import Sharing
+from sweepd.dispatch.sweep import Sweep
+from sweepd.dispatch.tune_run import TuneRun
+from sweepd.errors import DiskFull, Unavailable
+from sweepd.link import Condition
+from sweepd.plan import Cluster, Demand
+from sweepd.records import ACTIVE
+from sweepd.results.closing import Closing
+from sweepd.settings import Settings
+from sweepd.store import experiments
+from sweepd.store.database import Database
+
+USUAL = Demand(cpu=1)
+WARM_WORKERS = 4
+IDLE_SECONDS = 60
+"""After this an idle worker gives its resources back, but for the embedded Ray's usual kind."""
+
+log = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        settings: Settings,
+        tune: TuneRun,
+        dashboard: str | None,
+        tell: Callable[[Condition], None],
+    ) -> None:
+        self._settings, self._tune, self._dashboard, self._tell = settings, tune, dashboard, tell
+        self._database = Database(settings.database)
+        library = Library(settings.paths.datasets)
+        self._depot = Depot(library)
+        self._closing = Closing(settings.paths, library)
+        self._samplers = ThreadPoolExecutor(1, "sampler")
+        self._sharing = Sharing()
+        self._sweeps: dict[str, Sweep] = {}
+        self._trouble: str | None = None
+        self._told: Condition | None = None
+        self._requested: list[Demand] = []
+        self._nudged = threading.Event()
+
+    def nudge(self) -> None:
+        self._nudged.set()
+
+    def run(self) -> None:
+        self._survey()
+        if not self._settings.ray_address:
+            for _ in range(min(WARM_WORKERS, self._sharing.cluster.slots(USUAL))):
+                self._tune.launch("", USUAL)
+            while self._tune.busy:
+                self._tune.poll(0.1)
+        # The first nudge says that the database is ready.
+        self._nudged.wait()
+        last = surveyed = time.monotonic()
+        while True:
+            before, last = last, time.monotonic()
+            if last - surveyed > 1:
+                surveyed = last
+                self._survey()
+                self.nudge()
+            self._turn(last - before)
+            if self._tune.busy:
+                self._tune.poll(0.05)
+            else:
+                self._nudged.wait(0.01 if self._sweeps and not self._trouble else 1)
+
+    def _turn(self, seconds: float) -> None:
+        for sweep in self._sweeps.values():
+            with sweep.guarded():
+                sweep.tick(seconds)
+        try:
+            if self._nudged.is_set():
+                self._nudged.clear()
+                self._follow_users()
+            elif self._trouble:
+                return
+            self._sharing.charge(self._sweeps.values(), seconds)
+            if not self._trouble:
+                self._launch()
+            self._store()
+            self._trouble = None
+        except (DiskFull, Unavailable, OSError) as error:
+            full = isinstance(error, DiskFull) or getattr(error, "errno", None) in (
+                errno.ENOSPC,
+                errno.EDQUOT,
+            )
+            trouble = "the disk is full" if full else str(error)
+            self._trouble = f"paused until results can be stored: {trouble}"
+        condition = Condition(self._sharing.cluster, self._trouble)
+        if condition != self._told:
+            log.info("%s", condition)
+            self._told = condition
+            self._tell(condition)
+
+    def _survey(self) -> None:
+        self._sharing.cluster = Cluster(
+            nodes=cluster.nodes(), autoscaling=self._settings.autoscaling, dashboard=self._dashboard
+        )
+        self._tune.release_idle(IDLE_SECONDS, None if self._settings.ray_address else USUAL)
+        self._depot.keep_only({sweep.record.dataset for sweep in self._sweeps.values()})
+        if self._settings.autoscaling:
+            wanted = [s.demand for s in self._sweeps.values() for _ in range(s.course.appetite())]
+            if wanted != self._requested:
+                self._requested = wanted
+                cluster.request(wanted)
+
+    def _follow_users(self) -> None:
+        with self._database.read() as connection:
+            revisions = experiments.revisions(connection, ACTIVE, list(self._sweeps))
+            for key in self._sweeps.keys() - revisions.keys():
+                self._sweeps[key].end("cancelled", "deleted")
+            broken = {}
+            for key, revision in revisions.items():
+                if (sweep := self._sweeps.get(key)) and sweep.record.revision == revision:
+                    continue
+                record = experiments.get(connection, key)
+                if sweep:
+                    sweep.follow(record)
+                    continue
+                try:
+                    problem = self._depot.share(record)
+                    home = self._settings.paths
+                    self._sweeps[key] = Sweep(connection, record, home, problem, self._samplers)
+                except (ValueError, LookupError) as error:
+                    broken[key] = revision, str(error)
+            untidy = [key for key in experiments.untidy(connection) if key not in self._sweeps]
+        for key, (revision, cause) in broken.items():
+            with self._database.write() as connection:
+                self._closing.conclude(connection, key, revision, "failed", cause)
+        for key in untidy:
+            with self._database.write() as connection:
+                self._closing.tidy(connection, key)
+
+    def _launch(self) -> None:
+        sweeps = self._sweeps.values()
+        waits = self._sharing.allot(sweeps, self._tune.idle_demands(), self._start)
+        for sweep in sweeps:
+            waiting = waits.get(sweep.id) if sweep.problem.done() else "loading its data"
+            sweep.wait_for(waiting if not sweep.attempts else None)
+
+    def _start(self, key: str) -> bool:
+        sweep = self._sweeps[key]
+        with sweep.guarded():
+            return sweep.problem.done() and sweep.launch(self._tune)
+        return False
+
+    def _store(self) -> None:
+        if unwritten := [sweep for sweep in self._sweeps.values() if sweep.unwritten]:
+            for sweep in unwritten:
+                sweep.journal.write_files()
+            with self._database.write() as connection:
+                for sweep in unwritten:
+                    sweep.write(connection)
+            for sweep in unwritten:
+                sweep.written()
+        for sweep in [sweep for sweep in self._sweeps.values() if sweep.over]:
+            if sweep.ending:
+                with self._database.write() as connection:
+                    self._closing.conclude(
+                        connection, sweep.id, sweep.record.revision, *sweep.ending
+                    )
+            del self._sweeps[sweep.id]
