@@ -1,6 +1,7 @@
 """One list of classes for all the domains, matched by the users' own labels."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -24,7 +25,7 @@ def encode(blocks: Sequence[Block], reading: Reading) -> tuple[list[Label], Arra
     for block in blocks:
         if block.labels:
             _check_count(block, block.labels.values, reading)
-            by_domain[block.domain].update(map(_tidy, block.labels.values))
+            by_domain[block.domain].update(map(tidy, block.labels.values))
     missing = _missing(by_domain, reading, guess=not all(isinstance(b.x, list) for b in blocks))
     found = {label for labels in by_domain.values() for label in labels if label is not None}
     names = any(isinstance(label, str) for label in found - missing)
@@ -38,25 +39,40 @@ def encode(blocks: Sequence[Block], reading: Reading) -> tuple[list[Label], Arra
             "or put images in one folder a class"
         )
     limits.check("the data set", len(classes), limits.MAX_CLASSES, "classes")
-    position = {label: i for i, label in enumerate(classes)}
+    refuse_near_twins(classes, "the classes")
+    index = {label: i for i, label in enumerate(classes)}
+    position: dict[Label | None, int] = {label: index[name] for label, name in final.items()}
     codes = []
     for block in blocks:
         if block.labels is None:
             codes.append(np.full(len(block), -1))
             continue
-        tidy = map(_tidy, block.labels.values)
-        table = [position[final[v]] if v is not None and v in final else -1 for v in tidy]
+        table = [position.get(tidy(value), -1) for value in block.labels.values]
         codes.append(np.array(table)[block.labels.codes])
     held_by = {d: {final[v] for v in final.keys() & labels} for d, labels in by_domain.items()}
     reading.notes += _remarks(classes, held_by)
     return classes, np.concatenate(codes).astype(np.int32)
 
 
-def _tidy(label: Label | None) -> Label | None:
+def refuse_near_twins(names: Sequence[Label], what: str) -> None:
+    """Refuse 'Cat' beside 'cat' or 'cat.', which is a slip far more often than not."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if isinstance(name, str) and len(name) > 1:
+            plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+            if seen.setdefault(plain, name) != name:
+                raise Invalid(
+                    f"{what} {listed([seen[plain], name])} are spelled almost alike; spell them "
+                    "the same if they are one, or rename one if they are two"
+                )
+
+
+def tidy(label: Label | None) -> Label | None:
+    """A label as it was meant: 3 for "3.0", None for a blank."""
     if isinstance(label, bool):
         return str(label)
     if isinstance(label, str):
-        label = " ".join(label.split())
+        label = " ".join(unicodedata.normalize("NFC", label).replace("\0", "").split())
         if label.lower() in ("true", "false"):
             return label.capitalize()
         if not _NUMBER.fullmatch(label):
@@ -66,7 +82,7 @@ def _tidy(label: Label | None) -> Label | None:
 
 
 def _check_count(block: Block, values: Sequence[Label | None], reading: Reading) -> None:
-    sample = [_tidy(value) for value in values[: limits.MAX_CLASSES]]
+    sample = [tidy(value) for value in values[: limits.MAX_CLASSES]]
     if any(isinstance(value, float) and not np.isfinite(value) for value in sample):
         raise Invalid(f"{block.file} has an infinite label")
     fractions = any(isinstance(value, float) for value in sample)
@@ -84,7 +100,7 @@ def _check_count(block: Block, values: Sequence[Label | None], reading: Reading)
 def _missing(by_domain: dict[str, set[Label | None]], reading: Reading, guess: bool) -> set[Label]:
     """The labels that stand for no label."""
     if (given := reading.options.unlabelled) is not None:
-        return {label for text in given if text != "blank" and (label := _tidy(text)) is not None}
+        return {label for text in given if text != "blank" and (label := tidy(text)) is not None}
     if not guess:
         return set()
     found = {label for labels in by_domain.values() for label in labels if label is not None}
@@ -112,14 +128,8 @@ def _missing(by_domain: dict[str, set[Label | None]], reading: Reading, guess: b
 
 
 def _remarks(classes: list[Label], held_by: dict[str, set[Label]]) -> list[str]:
-    notes = [
+    return [
         f"Domain {domain!r} has no labelled row of {listed(c for c in classes if c not in held)}."
         for domain, held in held_by.items()
         if 0 < len(held) < len(classes)
     ]
-    spellings = defaultdict(list)
-    for label in classes:
-        spellings[str(label).casefold()].append(label)
-    if alike := next((names for names in spellings.values() if len(names) > 1), None):
-        notes.append(f"Classes {listed(alike)} differ only in case, and are kept apart.")
-    return notes

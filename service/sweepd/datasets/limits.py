@@ -18,10 +18,13 @@ MAX_VALUES = 1_000_000_000
 """Rows times features, zeros included, of all the arrays and tables in one upload."""
 MAX_STORED_BYTES = 64 * GIB
 MAX_TABLE_COLUMNS = 100_000
-MAX_TEXT_BYTES = 4 * GIB
+MAX_TEXT_BYTES = 2 * GIB
 """Of one CSV or svmlight file."""
 MAX_WORKBOOK_BYTES = GIB
 """Of one workbook, unpacked."""
+MAX_WORKBOOK_CELLS = 20_000_000
+MAX_PARQUET_BYTES = 8 * GIB
+"""Of one Parquet file, unpacked."""
 MAX_ARCHIVE_MEMBERS = 500_000
 MAX_ARCHIVE_INDEX_BYTES = 2**26
 MAX_ARCHIVE_PATH = 1_000

@@ -23,6 +23,9 @@ CHUNK_VALUES = 2**22
 
 def common_shape(blocks: Sequence[Block], reading: Reading) -> tuple[int, ...]:
     """The shape of a row. Turns the matrices whose samples prove to be columns."""
+    for block in blocks:
+        if 0 in getattr(block.x, "shape", ()):
+            raise Invalid(f"{block.file} has no rows or no features for domain {block.domain!r}")
     images = [block for block in blocks if block.is_images]
     matrices = [block for block in blocks if not block.is_images]
     if images and matrices:

@@ -47,7 +47,7 @@ class Plan:
             field = "train_size" if spec.train_size else "dataset"
             message = "the training rows are all of one class; give rows of two classes or more"
             raise FieldError(f"data.{field}", getattr(spec, field), message)
-        # A class that was not trained on, and no label at all (the last entry), match no prediction.
+        # Classes not trained on, and no label at all (the last entry), match no prediction.
         self._position = np.full(len(manifest.classes) + 1, -1)
         self._position[known] = np.arange(len(known))
         classes = tuple(manifest.classes[i] for i in known)

@@ -95,8 +95,6 @@ def _ordered(blocks: Sequence[Block]) -> list[Block]:
                 f"{block.file}: {name[:100]!r} cannot name a domain; use 1 to 100 printable "
                 "characters, without '->'"
             )
-        if 0 in getattr(block.x, "shape", (len(block),)):
-            raise Invalid(f"{block.file} has no rows or no features for domain {name!r}")
         if (other := seen.setdefault((name, block.split or "train"), block)) is not block:
             raise Invalid(
                 f"{other.file} and {block.file} are both the {block.split or 'train'} rows of "

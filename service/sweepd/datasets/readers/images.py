@@ -1,9 +1,9 @@
 """Image folders: tells domains, splits and classes apart by the folders' names and depth."""
 
-import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path, PurePath
 
 from sweepd.datasets.blocks import Block, ImageFile, Labels, Reading
@@ -60,7 +60,8 @@ def _places(folders: set[Name]) -> dict[Name, tuple[Split | None, Name]]:
                 splits[folder] = SPLIT_WORDS[part.lower()]
             elif part.lower() not in _FILLERS:
                 path.append(unicodedata.normalize("NFC", part))
-    wrapping = len(os.path.commonprefix(list(paths.values())))
+    levels = zip(*paths.values(), strict=False)
+    wrapping = sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, levels))
     if len(set(splits.values())) == 1:
         splits = dict.fromkeys(folders)
     return {folder: (splits[folder], tuple(path[wrapping:])) for folder, path in paths.items()}
