@@ -1,4 +1,4 @@
-"""Baselines that make the tasks' features alike, by training against a network that tells them apart."""
+"""Baselines that align the tasks by training against a network that tells their features apart."""
 
 import torch
 from torch import Tensor, nn

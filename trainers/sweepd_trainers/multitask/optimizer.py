@@ -25,7 +25,7 @@ def rate(params: NetworkParams, epoch: int, batch: int, batches: int) -> float:
 
 
 def orthogonalize(matrix: Tensor) -> Tensor:
-    """The same singular vectors with values near 1, by Newton-Schulz steps (Jordan et al., 2024)."""
+    """The same singular vectors, with values near 1, by Newton-Schulz steps."""
     if len(matrix) > matrix.shape[1]:
         return orthogonalize(matrix.T).T
     x = matrix / (matrix.norm() + 1e-12)

@@ -1,0 +1,141 @@
+"""Accuracy and speed of the neural trainers, with no Ray.
+
+    python -m benchmarks.neural accuracy examples/epi-conmtl/digits-3k/pooled.yaml --seeds 3
+    python -m benchmarks.neural epoch          # a second-order epoch, against the plain form
+    python -m benchmarks.neural time-to 0.86   # the defaults, against the plain paper recipe
+
+The data sets must have been added to `SWEEPD_HOME`. Each result is a line of JSON. Seconds are the
+process's CPU time on a CPU, and wall time on a GPU.
+"""
+
+import argparse
+import json
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+import torch
+
+from benchmarks.plain_epi import PlainEpi
+from sweepd import documents
+from sweepd.datasets.library import Library
+from sweepd.datasets.splits import Plan, plan
+from sweepd.settings import Settings
+from sweepd.spec import Spec
+from sweepd_spaces import catalog
+from sweepd_trainers import Context
+from sweepd_trainers.trial import Trial
+
+EXAMPLES = Path(__file__).parents[1] / "examples" / "epi-conmtl"
+PAPER = EXAMPLES / "digits-3k" / "epi-conmtl.yaml"
+TUNED = EXAMPLES / "digits-3k-tuned" / "epi-conmtl.yaml"
+
+
+class Bench:
+    def __init__(self, library: Library, context: Context) -> None:
+        self.library, self.context = library, context
+
+    def clock(self) -> float:
+        if self.context.device == "cpu":
+            return time.process_time()
+        torch.cuda.synchronize()
+        return time.perf_counter()
+
+    def seconds(self, work: Callable[[], object]) -> float:
+        start = self.clock()
+        work()
+        return self.clock() - start
+
+    def trial(self, file: Path, seed: int = 0) -> tuple[Trial, Plan]:
+        spec = documents.validate(Spec, documents.parse(file.read_bytes()))
+        declaration = catalog.find(spec.trainer)
+        assert spec.data is not None
+        division = plan(self.library.open(spec.data.dataset), spec.data, declaration.family)
+        params = declaration.params.resolve(spec.params, division.profile)
+        context = replace(self.context, seed=spec.search.seed + seed)
+        trial = Trial(declaration, params, division.problem, division.selection, context=context)
+        return trial, division
+
+    def plain(self, division: Plan) -> PlainEpi:
+        inputs, train = division.problem.inputs, division.problem.parts[0].train
+        assert train.y is not None
+        return PlainEpi(inputs[train.index], train.y, device=self.context.device)
+
+    def accuracy(self, file: Path, seed: int) -> dict[str, Any]:
+        """Test accuracy at the epoch chosen on validation. The time includes all scoring."""
+        start = self.clock()
+        trial, division = self.trial(file, seed)
+        curve = [round(trial.step()["val_accuracy"], 4) for _ in range(trial.params.steps())]
+        test = division.score(trial.test_predictions())
+        result = {"spec": str(file), "seed": seed, "test": test, "epoch": trial.best["step"]}
+        return result | {"seconds": round(self.clock() - start, 1), "validation": curve}
+
+    def epoch(self, repeats: int) -> dict[str, Any]:
+        """Training alone, turn and turn about."""
+        trial, division = self.trial(PAPER)
+        epochs = self.plain(division).epoch, trial.trainers[0].step
+        times = [[self.seconds(epoch) for epoch in epochs] for _ in range(repeats)]
+        plain, ours = (median(column) for column in zip(*times, strict=True))
+        return {"plain": plain, "sweepd": ours, "ratio": plain / ours, "each": times}
+
+    def time_to(self, target: float, side: str) -> dict[str, Any]:
+        """Until the mean validation accuracy, taken after each epoch, first reaches `target`."""
+        start, curve = self.clock(), []
+        for accuracy in self._plain_curve() if side == "plain" else self._tuned_curve():
+            curve.append((round(self.clock() - start, 1), round(accuracy, 4)))
+            if accuracy >= target:
+                return {"side": side, "seconds": curve[-1][0], "curve": curve}
+        return {"side": side, "seconds": None, "curve": curve}
+
+    def _tuned_curve(self) -> Iterator[float]:
+        trial, _ = self.trial(TUNED)
+        while not trial.done:
+            yield trial.step()["val_accuracy"]
+
+    def _plain_curve(self) -> Iterator[float]:
+        trial, division = self.trial(PAPER)
+        plain, part = self.plain(division), division.problem.parts[0]
+        assert part.scored is not None
+        images = division.problem.inputs[part.scored.index]
+        for _ in range(trial.params.steps()):
+            plain.epoch()
+            right = plain.predict(images) == part.scored.y
+            yield fmean(part.scored.task_means(right, part.tasks).values())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--threads", type=int, default=1)
+    commands = parser.add_subparsers(dest="command", required=True)
+    accuracy = commands.add_parser("accuracy")
+    accuracy.add_argument("specs", type=Path, nargs="+")
+    accuracy.add_argument("--seeds", type=int, default=1)
+    commands.add_parser("epoch").add_argument("--repeats", type=int, default=3)
+    time_to = commands.add_parser("time-to")
+    time_to.add_argument("target", type=float)
+    time_to.add_argument("--sides", nargs="+", choices=["sweepd", "plain"])
+    given = parser.parse_args()
+
+    torch.set_num_threads(given.threads)
+    settings = Settings()
+    home = settings.paths
+    context = Context(device=given.device, disk_cache=home.cache, weights_folder=settings.weights)
+    bench = Bench(Library(home.datasets), context)
+    if given.command == "accuracy":
+        results = (bench.accuracy(f, seed) for f in given.specs for seed in range(given.seeds))
+    elif given.command == "epoch":
+        results = (bench.epoch(given.repeats) for _ in range(1))
+    else:
+        results = (bench.time_to(given.target, side) for side in given.sides or ["sweepd", "plain"])
+    for result in results:
+        print(json.dumps(result), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,6 @@
+# The paper's table 1 at 3,000 rows a task.
+name: digits-3k-epi-conmtl
+trainer: epi-conmtl
+data: {dataset: digits, train_size: 3000}
+params: {recipe: paper}
+budget: {trials: 1}

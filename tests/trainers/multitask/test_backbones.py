@@ -1,0 +1,152 @@
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from pydantic import ValidationError
+
+from sweepd_spaces.multitask_networks import NetworkParams
+from sweepd_trainers import Context, features
+from sweepd_trainers.backbones import ALEXNET_FILE, centre, load_backbone
+from sweepd_trainers.features import frozen_features
+
+
+@pytest.fixture(autouse=True)
+def _offline(monkeypatch):
+    def refuse(*arguments):
+        pytest.fail("tried to download")
+
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+
+
+@pytest.fixture
+def context(weights_folder, tmp_path):
+    return Context(disk_cache=tmp_path, weights_folder=weights_folder)
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    """The rows that go through the network, four to a write."""
+    rows, extract = [], features._extract
+
+    def counting(network, images, wanted, device):
+        rows.extend(wanted)
+        return extract(network, images, wanted, device)
+
+    monkeypatch.setattr(features, "_extract", counting)
+    monkeypatch.setattr(features, "CHUNK", 4)
+    return rows
+
+
+@pytest.mark.parametrize(
+    "name", ["hf-hub:someone/model", "local-dir:x", "../model", "/model", "a/b", "resnet18\n", ""]
+)
+def test_a_backbone_is_only_ever_a_name(name, tmp_path):
+    with pytest.raises(ValidationError):
+        NetworkParams(backbone=name)
+    with pytest.raises(ValueError, match="not a backbone"):
+        load_backbone(name, tmp_path)
+
+
+def test_an_unknown_backbone_suggests_the_nearest():
+    with pytest.raises(ValueError, match=r"did you mean 'resnet18\.tv_in1k'"):
+        load_backbone("resnet18.tv_in1", pretrained=False)
+
+
+@pytest.mark.parametrize("name", ["resnet18.tv_in1k", "alexnet"])
+def test_a_weights_folder_never_falls_back_to_a_download(name, tmp_path):
+    with pytest.raises(FileNotFoundError, match=f"add {name}"):
+        load_backbone(name, tmp_path)
+
+
+def test_alexnet_loads_through_torchvision_from_a_local_file(tmp_path):
+    from torchvision.models import alexnet
+
+    with torch.device("meta"):
+        shapes = {name: tensor.shape for name, tensor in alexnet().state_dict().items()}
+    state = {name: torch.tensor(1e-3).expand(shape) for name, shape in shapes.items()}
+    torch.save(state, tmp_path / ALEXNET_FILE)
+    backbone = load_backbone("alexnet", tmp_path).eval()
+    assert all((weight == 1e-3).all() for weight in backbone.parameters())
+    assert backbone(torch.rand(1, 3, 224, 224)).shape == (1, backbone.width) == (1, 4096)
+
+
+def test_a_backbone_sees_the_middle_224_of_256_pixels():
+    image = torch.randint(256, (1, 256, 256, 3), dtype=torch.uint8)
+    assert torch.equal(centre(image, 224), image[:, 16:240, 16:240].permute(0, 3, 1, 2) / 255)
+
+
+def test_each_image_is_computed_once_across_calls_and_data_sets(images, context, computed):
+    first = frozen_features(images.x[:10], "test_vit", context, key="first")
+    order = [11, 3, 11, 10, 0]
+    second = frozen_features(images.x[order], "test_vit", context, key="second")
+    assert len(computed) == 12
+    direct = frozen_features(images.x[:12], "test_vit", context)
+    assert direct.dtype == first.dtype == np.float32
+    np.testing.assert_allclose(first, direct[:10], atol=1e-5)
+    np.testing.assert_allclose(second, direct[order], atol=1e-5)
+
+
+def test_images_sent_for_prediction_are_not_stored(images, context):
+    assert frozen_features(images.x[:2], "test_vit", context).shape == (2, 64)
+    assert not list(context.disk_cache.iterdir())
+
+
+def test_an_interrupted_run_keeps_its_finished_chunks(images, context, computed, monkeypatch):
+    def interrupt(network, images, rows, device, extract=features._extract):
+        if rows[0] == 8:
+            raise KeyboardInterrupt
+        return extract(network, images, rows, device)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(features, "_extract", interrupt)
+        frozen_features(images.x[:12], "test_vit", context, key="set")
+    frozen_features(images.x[:12], "test_vit", context, key="set")
+    assert computed == list(range(12))
+
+
+def test_workers_that_start_together_do_not_repeat_work(images, context, computed):
+    with ThreadPoolExecutor(3) as pool:
+        calls = [pool.submit(frozen_features, images.x, "test_vit", context, "set") for _ in "abc"]
+    assert sorted(computed) == list(range(24))
+    np.testing.assert_array_equal(calls[0].result(), calls[2].result())
+
+
+def test_replacing_the_weights_file_gives_new_features(images, weights_folder, tmp_path):
+    state, context = (
+        torch.load(weights_folder / "test_vit.pth"),
+        Context(0, "cpu", disk_cache=tmp_path, weights_folder=tmp_path),
+    )
+    torch.save(state, tmp_path / "test_vit.pth")
+    before = frozen_features(images.x[:2], "test_vit", context, key="set")
+    torch.save({name: 2 * tensor for name, tensor in state.items()}, tmp_path / "test_vit.pth")
+    assert not np.allclose(frozen_features(images.x[:2], "test_vit", context, key="set"), before)
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [
+        ("epi-conmtl", {"recipe": "paper"}),
+        ("epi-conmtl", {"recipe": "paper", "backbone": "test_vit"}),
+        ("rtn", {}),
+    ],
+)
+def test_a_fine_tuned_model_carries_its_backbone(started, images, context, finetune, name, given):
+    trainer = started(name, images, context, **finetune | given)
+    before = trainer.weights()
+    trainer.step()
+    after = trainer.weights()
+    moved = [key for key in before if not np.array_equal(before[key], after[key])]
+    assert any(key.startswith("trunk.") and key.endswith("weight") for key in moved)
+
+    loaded = type(trainer)(trainer.params, trainer.shape, Context())
+    loaded.load_weights(after)
+    np.testing.assert_array_equal(loaded.predict(images.x[:4]), trainer.predict(images.x[:4]))
+
+
+def test_each_fine_tuning_option_changes_the_result(started, images, context, finetune):
+    options = [{}, {"crop": 0.9}, {"backbone_lr": 0.5}]
+    losses = {started("pooled", images, context, **finetune | o).step()["loss"] for o in options}
+    assert len(losses) == len(options)

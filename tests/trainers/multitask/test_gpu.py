@@ -1,0 +1,49 @@
+import warnings
+
+import numpy as np
+import pytest
+import torch
+
+from sweepd_spaces import multitask
+from sweepd_trainers import Context
+from sweepd_trainers.features import frozen_features
+
+pytestmark = pytest.mark.gpu
+NAMES = [declaration.name for declaration in multitask.TRAINERS]
+
+
+@pytest.mark.parametrize("network", ["lenet", "convnet"])
+@pytest.mark.parametrize("name", NAMES)
+def test_a_model_learned_on_a_gpu_predicts_alike_on_a_cpu(trained, images, name, network):
+    given = {"network": network, "epochs": 30, "jitter": 0.3}
+    trainer = trained(name, images, Context(device="cuda"), **given)
+    scores = trainer.predict(images.x, images.task)
+    assert (scores.argmax(1) == images.y).mean() > 0.9
+    on_cpu = type(trainer)(trainer.params, trainer.shape, Context())
+    on_cpu.load_weights(trainer.weights())
+    np.testing.assert_allclose(on_cpu.predict(images.x, images.task), scores, atol=0.05)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_waits_for_the_gpu_do_not_grow_with_the_number_of_batches(started, images, name):
+    def waits(batch_size):
+        trainer = started(name, images, Context(device="cuda"), batch_size=batch_size)
+        trainer.step()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            torch.cuda.set_sync_debug_mode("warn")
+            try:
+                trainer.step()
+            finally:
+                torch.cuda.set_sync_debug_mode("default")
+        return sum("called a synchronizing" in str(warning.message) for warning in caught)
+
+    assert waits(4) == waits(24)
+
+
+def test_frozen_features_agree_with_the_cpus(images, weights_folder):
+    on_cpu, on_gpu = (
+        frozen_features(images.x, "test_vit", Context(device=d, weights_folder=weights_folder))
+        for d in ("cpu", "cuda")
+    )
+    np.testing.assert_allclose(on_gpu, on_cpu, atol=0.02)
