@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.server import Server
+
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -14,6 +16,13 @@ def benchmark_data():
     if not folder:
         pytest.skip("set SWEEPD_TEST_DATA to the folder of benchmark data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server for all tests that do not kill or configure it, since Ray is slow to start."""
+    with Server(tmp_path_factory.mktemp("shared") / "home") as running:
+        yield running
 
 
 def pytest_runtest_setup(item):
