@@ -44,23 +44,26 @@ class Aligned:
         domains = system.setting.domains
         self.y = domains.one_hot(domains.labels)
         self.of_y = system.solve(self.y, "source")
-        self.y_scores = system.source_scores(self.of_y.state, self.y)
-        self._y_moments = self.y.T @ self.y_scores
+        self.y_moments = system.source_moments(self.of_y.state, self.y)
         self._y_counts = self.y.sum(axis=0)
 
     def relabel(self, pseudo_labels: Array) -> None:
         self.z = self.system.setting.domains.one_hot(pseudo_labels)
         self.of_z = self.system.solve(self.z, "target")
-        across = self.z.T @ self.of_y.target
-        moments = np.block([[self._y_moments, across.T], [across, self.z.T @ self.of_z.target]])
+        of_target = self.z.T @ np.hstack([self.of_y.target, self.of_z.target])
+        across = of_target[:, : self.y.shape[1]]
+        moments = np.vstack([np.hstack([self.y_moments, across.T]), of_target])
         c = factor(self._y_counts, self.z.sum(axis=0))
         core = np.eye(c.shape[1]) + self.weight * (c.T @ moments @ c)
         self.correction = self.weight * (c @ np.linalg.solve(core, c.T))
         """D."""
 
-    def adjust(self, plain: Solution, source_scores: Array) -> Solution:
-        """What a solution of the system without the MMD term becomes with it."""
-        moments = np.concatenate([self.y.T @ source_scores, self.z.T @ plain.target])
+    def adjust(self, plain: Solution, source_moments: Array) -> Solution:
+        """What a solution of the system without the MMD term becomes with it.
+
+        `source_moments` is Yᵀ times its source scores.
+        """
+        moments = np.concatenate([source_moments, self.z.T @ plain.target])
         mix = (self.correction @ moments).astype(plain.target.dtype)
         a, b = mix[: len(mix) // 2], mix[len(mix) // 2 :]
         return Solution(

@@ -14,9 +14,9 @@ class LeastSquares(KernelTrainer[KernelParams]):
 
         def solve(pseudo_labels: Array) -> Array:
             aligned.relabel(pseudo_labels)
-            return aligned.adjust(aligned.of_y, aligned.y_scores).target
+            return aligned.adjust(aligned.of_y, aligned.y_moments).target
 
         scores = self.settle(domains, self.params.rounds, domains.nearest_labels(), solve)
-        state = aligned.adjust(aligned.of_y, aligned.y_scores).state
+        state = aligned.adjust(aligned.of_y, aligned.y_moments).state
         self._weights = self.expansion(aligned.system, state)
         return scores

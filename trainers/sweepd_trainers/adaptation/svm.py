@@ -52,6 +52,7 @@ class Machines:
         self._signs = (2 * aligned.y - 1).astype(self._dtype)
         self._low, self._high = (box * self._signs).clip(max=0), (box * self._signs).clip(min=0)
         self._smooth = _source_block(aligned.system)
+        self._y_scores = aligned.system.source_scores(aligned.of_y.state, aligned.y)
         self._point = np.zeros_like(self._signs)
 
     def fit(self, pseudo_labels: Array) -> Array:
@@ -59,9 +60,9 @@ class Machines:
         aligned, system = self.aligned, self.aligned.system
         aligned.relabel(pseudo_labels)
         # The MMD term adds V D Vᵀ to T = I − G_ss, and Σ y·α = 0 takes away t tᵀ / Σt, t = T·1.
-        v = np.hstack([aligned.y_scores, system.source_scores(aligned.of_z.state, 0.0)])
+        v = np.hstack([self._y_scores, system.source_scores(aligned.of_z.state, 0.0)])
         vd = v @ aligned.correction
-        t = 1 - aligned.y_scores.sum(axis=1) + vd @ v.sum(axis=0, dtype=np.float64)
+        t = 1 - self._y_scores.sum(axis=1) + vd @ v.sum(axis=0, dtype=np.float64)
         left = np.column_stack([vd, -t / t.sum()]).astype(self._dtype)
         right = np.vstack([v.T, t]).astype(self._dtype)
 
@@ -76,7 +77,7 @@ class Machines:
         self.bias = (t @ wanted / t.sum()).astype(self._dtype)
         rhs = wanted - self.bias
         plain = system.solve(rhs, "source")
-        self.solution = aligned.adjust(plain, self._smooth(rhs))
+        self.solution = aligned.adjust(plain, aligned.y.T @ self._smooth(rhs))
         return self.solution.target + self.bias
 
 

@@ -8,6 +8,7 @@ cross-domain blocks times ρ, a right-hand side r has
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -78,6 +79,10 @@ class System(ABC):
     def source_scores(self, state: Array, source_rhs: Array | float) -> Array:
         """`source_rhs` is the right-hand side's source part."""
 
+    def source_moments(self, state: Array, source_rhs: Array) -> Array:
+        """rᵀGr, for a right-hand side r that is 0 on the target."""
+        return source_rhs.T @ self.source_scores(state, source_rhs)
+
     @abstractmethod
     def coefficients(self, state: Array) -> Array:
         """Of the target classifier, one row for each anchor."""
@@ -97,7 +102,12 @@ class TargetGraphSystem(System):
         eliminate = self._by_spectrum if spectral else self._by_cholesky
         self._whiten, self._unwhiten, self._cross = eliminate()
         self._schur = self._cross.T @ self._cross
-        backend.xp.subtract(setting.block("target", "target"), self._schur, out=self._schur)
+        own = partial(setting.block, "target", "target")
+        kept = spectral and len(self.anchors) <= KEPT_ROWS
+        name = "target block", setting.kernel, backend.key
+        backend.xp.subtract(
+            setting.domains.cached(name, own) if kept else own(), self._schur, out=self._schur
+        )
         self._graph = backend.put_sparse(setting.laplacian() * setting.smoothness)
         reduced = backend.add_to_diagonal(self._graph @ self._schur, setting.ridge)
         self._inverse = backend.solver(reduced)
@@ -146,6 +156,13 @@ class TargetGraphSystem(System):
 
     def source_scores(self, state: Array, source_rhs: Array | float) -> Array:
         return source_rhs - self.setting.ridge * self._source_beta(state)
+
+    def source_moments(self, state: Array, source_rhs: Array) -> Array:
+        placed = self.backend.put(state)
+        rest = self.backend.get(placed[: self.n] - self._cross @ placed[self.n :])
+        return source_rhs.T @ source_rhs - self.setting.ridge * (
+            state[: self.n].T @ rest.astype(float)
+        )
 
     def coefficients(self, state: Array) -> Array:
         return np.concatenate([self.setting.rho * self._source_beta(state), state[self.n :]])

@@ -1,0 +1,53 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils.estimator_checks import check_estimator
+
+from sweepd_spaces import catalog
+from sweepd_trainers.adaptation.estimators import MtudaRLS, MtudaSVM
+from tests.trainers.adaptation.helpers import blobs, fit
+
+BOTH = pytest.mark.parametrize(("kind", "name"), [(MtudaRLS, "mtuda-rls"), (MtudaSVM, "mtuda-svm")])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("kind", [MtudaRLS, MtudaSVM])
+def test_scikit_learns_own_checks_pass(kind):
+    check_estimator(kind())
+
+
+@BOTH
+def test_an_estimator_takes_its_trainers_parameters(kind, name):
+    declared = catalog.find(name).params.model_fields.keys()
+    assert kind().get_params().keys() - {"device"} == declared - {"backbone"}
+
+
+@BOTH
+def test_an_estimator_answers_as_its_trainer_in_the_users_labels(kind, name):
+    x, y, target, truth = blobs()
+    names = np.array(["ant", "bee", "cat"])
+    model = clone(kind(gamma_d=3.0)).set_params(neighbors=np.int64(4)).fit(x, names[y], target)
+    scores = fit(name, x, y, target, gamma_d=3.0, neighbors=4).predict_target()
+    assert list(model.transduction_) == list(names[scores.argmax(axis=1)])
+    assert list(pickle.loads(pickle.dumps(model)).predict(target)) == list(model.transduction_)
+    assert model.score(target, names[truth]) > 0.9
+
+
+def test_frames_and_sparse_matrices_give_what_arrays_give():
+    x, y, target, _ = blobs()
+    expected = MtudaRLS().fit(x, y, target).decision_function(target)
+    for wrap in (pd.DataFrame, sparse.csr_array):
+        found = MtudaRLS().fit(wrap(x), y, wrap(target)).decision_function(wrap(target))
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_bad_input_names_its_cause():
+    x, y, target, _ = blobs()
+    with pytest.raises(ValueError, match="gamma_a"):
+        MtudaRLS(gamma_a=-1).fit(x, y, target)
+    with pytest.raises(ValueError, match="39 features"):
+        MtudaRLS().fit(x, y, target[:, 1:])
