@@ -1,0 +1,1 @@
+"""The web pages: Jinja2 templates, whose scripts make every change through the API."""
