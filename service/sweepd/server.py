@@ -26,15 +26,20 @@ class Server:
 
 
 @contextmanager
-def running(settings: Settings) -> Iterator[Server]:
-    """A server that is ready for work. Leaving the block ends every process that it started."""
+def running(settings: Settings, ray: bool = True) -> Iterator[Server]:
+    """A server that is ready for work. Leaving the block ends every process that it started.
+
+    Without `ray` it is a brief, unadvertised one for reading and uploading: it runs no trial, and
+    starts Ray only if a request needs it.
+    """
     with ExitStack() as stack:
         settings.paths.create()
         stack.enter_context(_own_home(settings))
         listener = stack.enter_context(_listen(settings))
-        supervisor = Supervisor(settings)
+        supervisor = Supervisor(settings, trials=ray)
         stack.callback(supervisor.stop)
-        supervisor.start()
+        if ray:
+            supervisor.start()
         # Imported only now, while Ray starts in the other process.
         import uvicorn
 
@@ -52,17 +57,18 @@ def running(settings: Settings) -> Iterator[Server]:
         thread.start()
         stack.callback(thread.join, 5)
         stack.callback(setattr, api, "should_exit", True)
-        dashboard = supervisor.wait_for_cluster().dashboard
-        url = _url(settings.host, listener.getsockname()[1])
-        write_whole(settings.paths.address, url.encode())
-        stack.callback(settings.paths.address.unlink, missing_ok=True)
+        url, dashboard = _url(settings.host, listener.getsockname()[1]), None
+        if ray:
+            dashboard = supervisor.wait_for_cluster().dashboard
+            write_whole(settings.paths.address, url.encode())
+            stack.callback(settings.paths.address.unlink, missing_ok=True)
         yield Server(url, service, dashboard)
 
 
 @contextmanager
 def _own_home(settings: Settings) -> Iterator[None]:
     try:
-        lock = FileLock(settings.home / "server.lock", timeout=0).acquire()
+        lock = FileLock(settings.home / "server.lock", timeout=3).acquire()
     except Timeout:
         raise Conflict(
             f"another sweepd is running on {settings.home}; use that one, or set SWEEPD_HOME to "

@@ -33,11 +33,13 @@ log = logging.getLogger(__name__)
 
 
 class Supervisor:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, trials: bool = True) -> None:
+        """Without `trials`, the dispatcher only answers queries."""
+        self._settings, self._trials = settings, trials
         self.cluster: Cluster | None = None
         """As last seen: it stays known while the dispatcher restarts."""
-        self.trouble: str | None = "Ray is starting"
+        self.trouble: str | None = "Ray is starting" if trials else "waiting for `sweepd serve`"
+        self._unstarted = threading.Lock()
         self._first_outcome = threading.Event()
         self._stopping = threading.Event()
         self._outbox: queue.SimpleQueue[Nudge | Query | None] = queue.SimpleQueue()
@@ -49,8 +51,9 @@ class Supervisor:
         self._keeper = threading.Thread(target=self._keep_running, daemon=True)
 
     def start(self) -> None:
-        self._keeper.start()
-        threading.Thread(target=self._send, daemon=True).start()
+        if self._unstarted.acquire(blocking=False):
+            self._keeper.start()
+            threading.Thread(target=self._send, daemon=True).start()
 
     def open_for_work(self) -> None:
         """Say that the database is migrated. Until then the dispatcher only starts Ray."""
@@ -66,6 +69,7 @@ class Supervisor:
             self._keeper.join(0.1)
 
     def wait_for_cluster(self) -> Cluster:
+        self.start()
         self._first_outcome.wait(STARTUP_SECONDS)
         if self.cluster is None:
             log_file = self._settings.paths.dispatcher_log.name
@@ -118,7 +122,7 @@ class Supervisor:
             with theirs:
                 self._process = process = self._spawn(theirs)
             with suppress(EOFError, OSError):
-                ours.send((self._settings.model_copy(update={"token": None}), scratch))
+                ours.send((self._settings.model_copy(update={"token": None}), scratch, self._trials))
                 self._pipe = ours
                 if self._open:
                     self.nudge()

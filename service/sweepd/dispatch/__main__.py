@@ -23,7 +23,7 @@ log = logging.getLogger("sweepd.dispatch")
 
 
 def main(pipe: Connection) -> None:
-    settings, scratch = pipe.recv()
+    settings, scratch, trials = pipe.recv()
     inbox: queue.SimpleQueue[Nudge | Query] = queue.SimpleQueue()
     _in_background(lambda: _listen(pipe, inbox))
     sending = threading.Lock()
@@ -35,7 +35,7 @@ def main(pipe: Connection) -> None:
     try:
         # The dispatcher of a server that was killed may still be on its way out.
         with FileLock(settings.home / "dispatcher.lock"):
-            _dispatch(settings, scratch, inbox, tell)
+            _dispatch(settings, scratch, trials, inbox, tell)
     except BaseException as error:
         log.exception("the dispatcher failed")
         tell(Condition(None, f"{type(error).__name__}: {error}"))
@@ -46,6 +46,7 @@ def main(pipe: Connection) -> None:
 def _dispatch(
     settings: Settings,
     scratch: Path,
+    trials: bool,
     inbox: queue.SimpleQueue[Nudge | Query],
     tell: Callable[[Condition | Answer], None],
 ) -> None:
@@ -80,7 +81,7 @@ def _dispatch(
 
     _in_background(serve)
     _in_background(watch_ray)
-    dispatcher.run()
+    dispatcher.run() if trials else dispatcher.stand_by()
 
 
 def _listen(pipe: Connection, inbox: queue.SimpleQueue[Nudge | Query]) -> None:

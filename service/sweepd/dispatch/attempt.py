@@ -30,6 +30,11 @@ class Attempt:
         self._running = tune.launch(sweep.id, sweep.demand, assignment, self, reuse)
 
     @property
+    def working(self) -> bool:
+        """False while its worker starts, which is nobody's running time."""
+        return self._started is not None
+
+    @property
     def seconds(self) -> float:
         return 0 if self._started is None else time.monotonic() - self._started
 

@@ -54,6 +54,12 @@ class Dispatcher:
     def nudge(self) -> None:
         self._nudged.set()
 
+    def stand_by(self) -> None:
+        """Leave every experiment alone."""
+        self._survey()
+        self._tell(Condition(self._sharing.cluster, "waiting for `sweepd serve`"))
+        threading.Event().wait()
+
     def run(self) -> None:
         self._survey()
         if not self._settings.ray_address:

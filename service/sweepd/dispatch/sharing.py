@@ -20,6 +20,10 @@ class Tenant(Protocol):
     @property
     def running(self) -> int: ...
     @property
+    def working(self) -> int:
+        """Of the running trials, those that have a worker."""
+
+    @property
     def trial_seconds(self) -> float: ...
     def wants_slot(self) -> bool: ...
 
@@ -39,7 +43,7 @@ class Sharing:
         competing = [known[t.id] for t in tenants if t.id in known and t.wants_slot()]
         level = min(competing or [max(known.values(), default=0)])
         self._charged = {
-            t.id: max(known.get(t.id, level), level - SLICE) + seconds * t.running * self._rate(t)
+            t.id: max(known.get(t.id, level), level - SLICE) + seconds * t.working * self._rate(t)
             for t in tenants
         }
         self._served &= self._charged.keys()

@@ -57,6 +57,10 @@ class Sweep:
         return len(self.attempts)
 
     @property
+    def working(self) -> int:
+        return sum(attempt.working for attempt in self.attempts.values())
+
+    @property
     def trial_seconds(self) -> float:
         return self.course.mean_seconds or 1.0
 
@@ -93,7 +97,7 @@ class Sweep:
 
     def tick(self, seconds: float) -> None:
         """Count the time that has passed, enforce the limits, and see whether it is over."""
-        if self.attempts and not self.paused:
+        if self.working and not self.paused:
             self.course.seconds_used += seconds
         limit = self.course.budget.trial_seconds
         for attempt in list(self.attempts.values()):

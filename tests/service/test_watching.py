@@ -1,0 +1,36 @@
+"""Events and metrics."""
+
+import json
+
+from prometheus_client.parser import text_string_to_metric_families
+
+
+def events(server, key, **headers):
+    blocks = (
+        server.http.get(f"/experiments/{key}/events", headers=headers).text.strip().split("\n\n")
+    )
+    fields = [dict(line.split(": ", 1) for line in block.splitlines()) for block in blocks]
+    return [(f["id"], f["event"], json.loads(f["data"])) for f in fields if "id" in f]
+
+
+def test_events_follow_an_experiment_to_its_end_and_can_be_resumed(server):
+    params = {"epochs": 2, "sleep": 0.05}
+    key = server.submit(params=params, budget={"trials": 3})
+    seen = events(server, key)
+    states = [data["state"] for _, kind, data in seen if kind == "experiment"]
+    assert (states[0], states[-2:]) == ("queued", ["running", "completed"])
+    assert sorted(data["number"] for _, kind, data in seen if kind == "trial") == [0, 1, 2]
+    assert sum(kind == "step" for _, kind, _ in seen) == 6
+    assert events(server, key, **{"Last-Event-ID": seen[4][0]}) == seen[5:]
+    assert server.http.get("/experiments/nobody/events").status_code == 404
+
+
+def test_metrics_count_trials(server):
+    def completed():
+        families = text_string_to_metric_families(server.http.get("/metrics").text)
+        samples = next(family for family in families if family.name == "sweepd_trials").samples
+        return next(sample.value for sample in samples if sample.labels["state"] == "completed")
+
+    before = completed()
+    server.run(budget={"trials": 4})
+    assert completed() >= before + 4
