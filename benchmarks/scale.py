@@ -1,11 +1,13 @@
 """Time, memory and accuracy of one mtUDA-RLS fit as the rows grow. Needs no Ray and no download.
 
     python benchmarks/scale.py                              # the standard sizes
-    python benchmarks/scale.py 20000 20000:low-rank --pair SOURCE.npz TARGET.npz
+    python benchmarks/scale.py 20000 20000:low-rank --trainer mtuda-svm
 
-Each fit runs in a new process, on one thread, so that its peak memory is its own. The rows are
-scikit-learn's handwritten digits, redrawn at 16×16 under random distortions; the target's come
-from other originals, slanted and noisier. `--pair` takes two files with `X` and `y` instead.
+Each fit runs in a new process, on one thread, so that its peak memory is its own. A low-rank fit
+is timed twice: the second is what a sweep's later trials cost.
+
+The rows are scikit-learn's handwritten digits, redrawn at 16×16 under random distortions; the
+target's come from other originals, slanted and noisier.
 """
 
 import argparse
@@ -16,6 +18,7 @@ from multiprocessing import get_context
 
 import numpy as np
 from scipy.ndimage import map_coordinates
+from sklearn.datasets import load_digits
 from threadpoolctl import threadpool_limits
 
 from sweepd_spaces import DataProfile, adaptation_cost, catalog
@@ -37,12 +40,7 @@ def redraw(images, labels, count, slant, noise, rng):
     return np.concatenate(rows), labels[picked]
 
 
-def load(rows, pair):
-    if pair:
-        files = [np.load(path) for path in pair]
-        return [(file["X"][: rows // 2], file["y"][: rows // 2].astype(int)) for file in files]
-    from sklearn.datasets import load_digits
-
+def load(rows):
     digits, rng = load_digits(), np.random.default_rng(0)
     return [
         redraw(digits.images[:900], digits.target[:900], rows // 2, 0.0, 0.05, rng),
@@ -50,11 +48,11 @@ def load(rows, pair):
     ]
 
 
-def measure(size, pair, trainer_name, device):
+def measure(size, trainer_name, device):
     rows, _, solver = size.partition(":")
     if solver == "low-rank":
         adaptation_cost.EXACT_ROWS = 0
-    (x, y), (target, truth) = load(int(rows), pair)
+    (x, y), (target, truth) = load(int(rows))
     classes, declaration = int(y.max()) + 1, catalog.find(trainer_name)
     profile = DataProfile(
         kind="features", shape=(x[0].size,), classes=classes, rows=len(x), target_rows=len(target)
@@ -81,14 +79,13 @@ def measure(size, pair, trainer_name, device):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sizes", nargs="*", default=SIZES, help="ROWS or ROWS:low-rank")
-    parser.add_argument("--pair", nargs=2, metavar="NPZ")
     parser.add_argument("--trainer", default="mtuda-rls")
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
     print("| Rows | Solver | Seconds | Peak GB | Estimated GB | Accuracy |\n" + "|---" * 6 + "|")
     for size in args.sizes:
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            row = pool.submit(measure, size, args.pair, args.trainer, args.device).result()
+            row = pool.submit(measure, size, args.trainer, args.device).result()
         print(row, flush=True)
 
 

@@ -59,10 +59,6 @@ def _rounds() -> Any:
     return hyper(10, "The most times that target pseudo-labels are replaced.", ge=1, le=100)
 
 
-def _box() -> Any:
-    return _weight(5.0, "The SVM's box constraint C.", 0.3, 100, least=1e-4)
-
-
 class ShallowParams(Params):
     """How rows become features."""
 
@@ -97,6 +93,9 @@ class ShallowParams(Params):
         if photographs(data) and not self.backbone:
             message = f"images over {SMALL_IMAGE} pixels need one, such as {DEFAULT_BACKBONE}"
             raise FieldError("backbone", self.backbone, message)
+
+    def active(self) -> dict[str, Value]:
+        return {name: value for name, value in super().active().items() if value is not None}
 
     def frozen_backbone(self) -> str | None:
         return self.backbone
@@ -163,16 +162,26 @@ class MtudaParams(KernelParams):
         return False
 
 
-class MtudaSvmParams(MtudaParams):
-    box: float = _box()
+class HingeParams(KernelParams):
+    box: float = _weight(5.0, "The SVM's box constraint C; 1 by default if linear.", 0.1, 50, 1e-4)
+
+    @classmethod
+    def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
+        # A linear SVM that may fit the source closely does so along axes that the target lacks.
+        softer: dict[str, Value] = {"box": 1.0} if given.get("kernel") == "linear" else {}
+        return super().defaults(given, data) | softer
+
+
+class MtudaSvmParams(HingeParams, MtudaParams):
+    pass
 
 
 class ArrlsParams(KernelParams):
     neighbors: int = _neighbors(10)
 
 
-class ArsvmParams(ArrlsParams):
-    box: float = _box()
+class ArsvmParams(HingeParams):
+    neighbors: int = _neighbors(10)
 
 
 class SubspaceParams(ShallowParams):

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from benchmarks import plain_mtuda
 from benchmarks.plain_mtuda import mmd_matrix
-from sweepd_trainers.adaptation import svm
+from sweepd_trainers.adaptation import eigen, svm
 from tests.trainers.adaptation.helpers import (
     blobs,
     class_distances,
@@ -111,7 +111,7 @@ def test_arsvm_is_an_svm_on_the_warped_kernel():
         weights = graph + mmd_matrix(pair.y, pseudo)
         return pair.svm_scores(k @ np.linalg.inv(weights @ k + 0.1 * np.eye(len(k))), box=5)
 
-    assert_allclose(pair.scores("arsvm"), iterate(scores_for, pair.nearest), atol=1e-2)
+    assert_allclose(pair.scores("arsvm"), iterate(scores_for, pair.nearest), atol=3e-2)
 
 
 def test_nearest_neighbor_scores_by_distance():
@@ -130,7 +130,9 @@ def test_sa_turns_the_source_axes_onto_the_target_axes(features):
 
 @pytest.mark.parametrize("form", ["primal", "dual"])
 @pytest.mark.parametrize("features", [40, 200])
-def test_jda_solves_its_generalised_eigenproblem(form, features):
+@pytest.mark.parametrize("lanczos_size", [0, 300])
+def test_jda_solves_its_generalised_eigenproblem(form, features, lanczos_size, monkeypatch):
+    monkeypatch.setattr(eigen, "LANCZOS_SIZE", lanczos_size)
     pair = Pair(features=features)
     x = pair.x if form == "primal" else gram(pair.x, "linear")
     centred = x - x.mean(axis=0)

@@ -48,7 +48,7 @@ def test_fewer_landmarks_and_approximate_neighbours_keep_the_accuracy(monkeypatc
 
 @pytest.mark.parametrize("repeats", [1, 1000])
 def test_approximate_search_finds_nearly_all_true_neighbours(repeats, monkeypatch):
-    (x, _), _ = scale.load(4000, None)
+    (x, _), _ = scale.load(4000)
     x[:repeats] = x[0]
 
     def distances():

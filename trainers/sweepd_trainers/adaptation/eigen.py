@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from sweepd_trainers.adaptation import mmd
 from sweepd_trainers.adaptation.domains import Domains, Side
@@ -11,6 +12,8 @@ from sweepd_trainers.contract import Array
 
 NEGLIGIBLE = 1e-11
 """An eigenvalue this far under the largest is rounding."""
+LANCZOS_SIZE = 300
+"""Past this size, a few eigenvectors are found sooner by iteration than by finding them all."""
 
 
 def axes(domains: Domains, side: Side, centred: bool) -> tuple[Array, Array]:
@@ -21,7 +24,7 @@ def axes(domains: Domains, side: Side, centred: bool) -> tuple[Array, Array]:
         if centred:
             x -= x.mean(axis=0)
         wide = x.shape[1] > len(x)
-        values, vectors = _leading(x @ x.T if wide else x.T @ x, min(x.shape))
+        values, vectors = _spectrum(x @ x.T if wide else x.T @ x)
         sizes = np.sqrt(values)
         return sizes, x.T @ (vectors / sizes) if wide else vectors
 
@@ -55,27 +58,39 @@ def mean_gaps(
 class Directions:
     """The leading solutions of FFᵀw = φ(Q + UUᵀ)w, for one F and Q and a thin U that changes.
 
-    `divide` applies Q⁻¹. The problem is solved on F's side, so FFᵀ may be singular.
+    `divide` applies Q⁻¹. The problem is solved on F's side, so FFᵀ may be singular. Solving it
+    once without U leaves each round a diagonal matrix less one of low rank.
     """
 
     def __init__(self, gain: Array, divide: Callable[[Array], Array], count: int) -> None:
         self._divide, self._count = divide, count
-        self._divided = divide(gain)
-        self._ratios = gain.T @ self._divided
+        divided = divide(gain)
+        self._ratios, vectors = _spectrum(gain.T @ divided)
+        self._divided = divided @ vectors
 
     def __call__(self, u: Array) -> Array:
         """Each w in a column, scaled so that wᵀ(Q + UUᵀ)w = 1."""
         divided_u, overlap = self._divide(u), u.T @ self._divided
         taken = np.linalg.solve(np.eye(u.shape[1]) + u.T @ divided_u, overlap)
-        values, vectors = _leading(self._ratios - overlap.T @ taken, self._count)
+        size = len(self._ratios)
+        if size > max(LANCZOS_SIZE, 4 * self._count):
+            operator = LinearOperator(
+                (size, size), lambda v: self._ratios * v - (taken @ v) @ overlap, dtype=float
+            )
+            values, vectors = _significant(
+                *eigsh(operator, self._count, which="LA", v0=np.ones(size), tol=1e-9)
+            )
+        else:
+            values, vectors = _spectrum(np.diag(self._ratios) - overlap.T @ taken)
+        values, vectors = values[: self._count], vectors[:, : self._count]
         return (self._divided @ vectors - divided_u @ (taken @ vectors)) / np.sqrt(values)
 
 
-def _leading(symmetric: Array, count: int) -> tuple[Array, Array]:
-    size = len(symmetric)
-    if size == 0:
-        return np.zeros(0), symmetric
-    some = {"subset_by_index": (size - count, size - 1)} if 4 * count < size else {"driver": "evd"}
-    values, vectors = eigh(symmetric, check_finite=False, **some)
-    kept = np.flatnonzero(values > max(NEGLIGIBLE * values[-1], 0))[::-1][:count]
+def _spectrum(symmetric: Array) -> tuple[Array, Array]:
+    return _significant(*eigh(symmetric, driver="evd", overwrite_a=True, check_finite=False))
+
+
+def _significant(values: Array, vectors: Array) -> tuple[Array, Array]:
+    """Ascending eigenpairs turned largest first, without those that are 0."""
+    kept = np.flatnonzero(values > NEGLIGIBLE * values.max(initial=0))[::-1]
     return values[kept], vectors[:, kept]

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sweepd_spaces.adaptation_params import ArsvmParams, MtudaSvmParams
+from sweepd_spaces.adaptation_params import HingeParams
 from sweepd_trainers.adaptation.base import KernelTrainer
 from sweepd_trainers.adaptation.domains import Domains
 from sweepd_trainers.adaptation.kernels import variance
@@ -18,15 +18,16 @@ from sweepd_trainers.adaptation.mmd import Aligned
 from sweepd_trainers.adaptation.system import Solution, System
 from sweepd_trainers.contract import Array
 
-TOLERANCE = 2e-3
+TOLERANCE = 1e-2
 """On the largest change of a step, in units of the margin."""
 MOST_STEPS = 2000
 RELAXATION = 1.8
 EXPLICIT_ROWS = 3000
-"""Up to this many source rows, forming G_ss costs less than solving the system at every step."""
+"""Up to this many source rows, forming G_ss costs less than solving the system at every step,
+unless the system has far fewer unknowns than that."""
 
 
-class Hinge(KernelTrainer[MtudaSvmParams | ArsvmParams]):
+class Hinge(KernelTrainer[HingeParams]):
     def fit(self, domains: Domains) -> Array:
         kernel, box = self.kernel(domains), self.params.box
         # ADMM is quickest with r near the spread of Q, or near 1 / box where most α are at a bound.
@@ -53,6 +54,8 @@ class Machines:
         self._low, self._high = (box * self._signs).clip(max=0), (box * self._signs).clip(min=0)
         self._smooth = _source_block(aligned.system)
         self._y_scores = aligned.system.source_scores(aligned.of_y.state, aligned.y)
+        # Target scores shrink with ρ while the bias does not, so it must be found more closely.
+        self._tolerance = TOLERANCE * max(aligned.system.setting.rho, 0.05)
         self._point = np.zeros_like(self._signs)
 
     def fit(self, pseudo_labels: Array) -> Array:
@@ -70,7 +73,7 @@ class Machines:
             feasible = np.minimum(np.maximum(self._point, self._low), self._high)
             wanted = self._signs + 2 * feasible - self._point
             change = wanted - self._smooth(wanted) + left @ (right @ wanted) - feasible
-            if np.abs(change).max() < TOLERANCE:
+            if np.abs(change).max() < self._tolerance:
                 break
             self._point += RELAXATION * change
 
@@ -87,7 +90,7 @@ def _source_block(system: System) -> Callable[[Array], Array]:
     def by_solving(rhs: Array) -> Array:
         return system.source_scores(system.solve(rhs, "source").state, rhs)
 
-    if system.n > EXPLICIT_ROWS:
+    if system.n > min(EXPLICIT_ROWS, 4 * len(system.anchors)):
         return by_solving
     backend = system.backend
     block = backend.put(by_solving(np.eye(system.n, dtype=backend.dtype)))
