@@ -1,30 +1,56 @@
-"""The `sweepd` command."""
+"""The `sweepd` command. Its commands import what they need when run, so that help is quick."""
 
-import signal
+import os
 import sys
-import threading
-from contextlib import suppress
+from typing import Annotated
 
 import typer
 
-app = typer.Typer()
+import sweepd
+from sweepd.cli import datasets, exits, experiments, papers, results, system
+
+app = typer.Typer(
+    help="Hyperparameter search for multi-task learning and domain adaptation.",
+    epilog="Start with `sweepd demo`. SWEEPD_HOME holds all state; SWEEPD_URL and SWEEPD_TOKEN "
+    "choose another server.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for module in (papers, experiments, results, system):
+    app.add_typer(module.app)
+app.add_typer(datasets.app, name="datasets")
+app.add_typer(system.tokens, name="tokens")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"sweepd {sweepd.__version__}")
+        raise typer.Exit
 
 
 @app.callback()
-def _root() -> None:
-    """Hyperparameter search for multi-task learning and domain adaptation."""
-
-
-@app.command()
-def serve(port: int = 8470) -> None:
-    from sweepd.server import running
-    from sweepd.settings import Settings
-
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with suppress(KeyboardInterrupt), running(Settings(port=port)) as server:
-        print(f"sweepd: {server.url}\nRay dashboard: {server.dashboard}", flush=True)
-        threading.Event().wait()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
-    app()
+    exits.catch_signals()
+    try:
+        app(prog_name="sweepd")
+    except exits.Stopped as stop:
+        sys.exit(stop.code)
+    except Exception as error:
+        if os.environ.get("SWEEPD_DEBUG"):
+            raise
+        from sweepd.cli.output import note
+
+        code, message = exits.explain(error)
+        note(f"error: {message}", "red")
+        sys.exit(code)

@@ -1,0 +1,265 @@
+"""Commands that start experiments, steer them and follow them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+
+from sweepd.cli import exits
+from sweepd.cli.options import Flags, Id, Json, Wait, given, group, overlaid, spec_flags
+from sweepd.errors import Invalid
+
+if TYPE_CHECKING:
+    from sweepd.cli.session import Session
+    from sweepd.views import Experiment
+
+app = Typer()
+
+SpecFile = Annotated[
+    Path | None, Argument(metavar="SPEC", help="A YAML or JSON file, or - for standard input.")
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Only check it, and show what it comes to.")]
+
+
+@app.command()
+@group("flags", spec_flags)
+def run(
+    flags: Flags,
+    spec: SpecFile = None,
+    model: Annotated[Path | None, Option(help="Save the best model to this file.")] = None,
+    dry_run: DryRun = False,
+    json: Json = False,
+) -> None:
+    """Run an experiment and show its best; needs no server.
+
+    Give a spec file, or --trainer and --dataset. Flags override the file.
+    """
+    from sweepd.cli.session import Session
+
+    document = _spec(spec, flags)
+    if dry_run:
+        return _dry_run(document, json)
+    if model and (model.is_dir() or not model.parent.is_dir()):
+        raise Invalid(f"--model {model} is not a file in a folder that exists")
+    with Session("trials") as session:
+        _finish(session, session.submit(document).id, json, model=model, pause=True)
+
+
+@app.command()
+@group("flags", spec_flags)
+def submit(
+    flags: Flags,
+    spec: SpecFile = None,
+    wait: Wait = False,
+    dry_run: DryRun = False,
+    key: Annotated[str | None, Option(help="Submitting again with it makes nothing new.")] = None,
+    json: Json = False,
+) -> None:
+    """Queue an experiment on the running server, and print its id.
+
+    Give a spec file, or --trainer and --dataset. Flags override the file.
+    """
+    from sweepd.cli.session import Session
+
+    document = _spec(spec, flags)
+    if dry_run:
+        return _dry_run(document, json)
+    with Session("server") as session:
+        _started(session, session.submit(document, key), wait, json)
+
+
+@app.command("list")
+def list_experiments(
+    state: Annotated[str | None, Option(help="Only those in this state.")] = None,
+    dataset: Annotated[str | None, Option(help="Only those on this data set.")] = None,
+    trainer: Annotated[str | None, Option(help="Only those of this trainer.")] = None,
+    limit: Annotated[int, Option(min=1, help="The most to show.")] = 50,
+    json: Json = False,
+) -> None:
+    """List experiments, the newest first."""
+    from sweepd.cli import output, show
+    from sweepd.cli.session import Session
+
+    filters = given({"state": state, "dataset": dataset, "trainer": trainer})
+    with Session() as session:
+        output.result(session.experiments(**filters, limit=limit), json, show.experiments)
+
+
+@app.command()
+def wait(
+    id: Id,
+    timeout: Annotated[float | None, Option(min=0, help="Give up after these seconds.")] = None,
+    json: Json = False,
+) -> None:
+    """Wait for an experiment to end, and show its best."""
+    from sweepd.cli.session import Session
+
+    with Session("trials") as session:
+        _finish(session, session.find(id), json, timeout=timeout)
+
+
+@app.command()
+def watch(
+    id: Id,
+    after: Annotated[int, Option(help="The last event already seen.")] = 0,
+    json: Annotated[bool, Option("--json", help="Print a line of JSON for each.")] = False,
+) -> None:
+    """Print an experiment's events as they happen."""
+    from sweepd.cli import output, show
+    from sweepd.cli.session import Session
+
+    with Session("trials") as session:
+        experiment = session.experiment(session.find(id))
+        show.warn(experiment)
+        for event in session.events(experiment, after):
+            if json:
+                output.write(output.to_json(event._asdict(), indent=None))
+            else:
+                output.say(f"{event.id} {event.kind} {output.cell(given(event.data))}")
+
+
+@app.command()
+def pause(id: Id, json: Json = False) -> None:
+    """Start no more of an experiment's trials."""
+    _steer(id, lambda session, key: session.pause(key), False, json)
+
+
+@app.command()
+def resume(id: Id, wait: Wait = False, json: Json = False) -> None:
+    """Go on with a paused experiment."""
+    _steer(id, lambda session, key: session.resume(key), wait, json)
+
+
+@app.command()
+def cancel(id: Id, json: Json = False) -> None:
+    """End an experiment for good; its finished trials stay."""
+    _steer(id, lambda session, key: session.cancel(key), False, json)
+
+
+@app.command()
+def extend(
+    id: Id,
+    trials: Annotated[int, Option(help="Trials to add.")] = 0,
+    seconds: Annotated[float, Option(help="Running time to add.")] = 0,
+    wait: Wait = False,
+    json: Json = False,
+) -> None:
+    """Add to an experiment's budget."""
+    if not (trials or seconds):
+        raise Invalid("say how much to add: --trials N, --seconds S or both")
+    _steer(id, lambda session, key: session.extend(key, trials, seconds), wait, json)
+
+
+@app.command()
+@group("flags", spec_flags)
+def fork(
+    flags: Flags,
+    id: Id,
+    changes: Annotated[Path | None, Argument(help="A file with the keys to replace.")] = None,
+    wait: Wait = False,
+    json: Json = False,
+) -> None:
+    """Start a changed experiment from what this one learned."""
+
+    def forked(session: "Session", key: str) -> "Experiment":
+        parent = session.experiment(key).spec
+        kept = {name: parent[name] for name in flags if name in parent}
+        return session.fork(key, overlaid(kept | _mapping(changes), flags))
+
+    _steer(id, forked, wait, json)
+
+
+@app.command()
+def delete(id: Id) -> None:
+    """Remove an ended experiment, with its trials and models."""
+    from sweepd.cli import output
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        session.delete(key := session.find(id))
+        output.note(f"Deleted {key}")
+
+
+def _bytes(file: Path) -> bytes:
+    import sys
+
+    from sweepd import limits
+    from sweepd.client.experiments import spec_bytes
+
+    return sys.stdin.buffer.read(limits.BODY_BYTES + 1) if str(file) == "-" else spec_bytes(file)
+
+
+def _mapping(file: Path | None) -> Flags:
+    from sweepd.documents import parse
+
+    if file is None:
+        return {}
+    if not isinstance(document := parse(_bytes(file)), dict):
+        raise Invalid(f"{file} is not a mapping with the keys of a spec")
+    return document
+
+
+def _spec(file: Path | None, flags: Flags) -> bytes | Flags:
+    """Its form is checked here, so that a slip is reported before any server starts."""
+    from sweepd.client.experiments import read_spec
+
+    if file is None and "trainer" not in flags:
+        raise Invalid("give a spec file, or --trainer and --dataset; `sweepd trainers` lists them")
+    document = _bytes(file) if file and not flags else overlaid(_mapping(file), flags)
+    read_spec(document)
+    return document
+
+
+def _dry_run(document: Any, json: bool) -> None:
+    from sweepd.cli import output, show
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        output.result(session.dry_run(document), json, show.dry_run)
+
+
+def _steer(id: str, act: Callable[["Session", str], "Experiment"], wait: bool, json: bool) -> None:
+    from sweepd.cli.session import Session
+
+    with Session("trials" if wait else "results") as session:
+        _started(session, act(session, session.find(id)), wait, json)
+
+
+def _started(session: "Session", experiment: "Experiment", wait: bool, json: bool) -> None:
+    from sweepd.cli import output
+
+    if wait:
+        return _finish(session, experiment.id, json)
+    output.note(f"{experiment.name} is {experiment.state}.")
+    if session.private and experiment.state in ("queued", "running"):
+        output.note(f"No server is running: `sweepd wait {experiment.id}` runs it.")
+    output.result(experiment, json, lambda _: output.say(experiment.id))
+
+
+def _finish(
+    session: "Session",
+    key: str,
+    json: bool,
+    model: Path | None = None,
+    timeout: float | None = None,
+    pause: bool = False,
+) -> None:
+    """Wait, and show the best. Stopping pauses an experiment that this command alone runs."""
+    from contextlib import nullcontext
+
+    from sweepd.cli import output, progress, show
+
+    experiment = session.experiment(key)
+    output.note(f"Experiment {experiment.id}", "dim")
+    advice = f"`sweepd resume {key} --wait` goes on"
+    guard = session.pausing([key], advice) if pause or session.private else nullcontext()
+    with guard, progress.experiments() as shown:
+        experiment = session.wait(key, timeout, shown)
+    if experiment.state != "completed":
+        output.result(experiment, json, lambda _: None)
+        output.note(f"error: experiment {key} {experiment.state}: {experiment.reason}", "red")
+        raise Exit(exits.FAILED)
+    output.result(session.best(key), json, lambda best: show.best(best, experiment))
+    if model:
+        output.note(f"Wrote {session.download_model(key, model)}")

@@ -1,0 +1,38 @@
+"""Predicting with a downloaded model, with no server."""
+
+import zipfile
+from pathlib import Path
+
+from sweepd import documents
+from sweepd.cli.options import Flags
+from sweepd.datasets.manifest import Manifest
+from sweepd.datasets.parts import ReadOptions, Upload
+from sweepd.datasets.prediction import read_rows
+from sweepd.errors import Invalid
+from sweepd.settings import Settings
+from sweepd.views import Predictions
+from sweepd_trainers import Context, Model
+
+
+def predict_files(file: Path, paths: list[Path], task: str | None, flags: Flags) -> Predictions:
+    """The files are read as the server would read them."""
+    options = documents.validate(ReadOptions, flags)
+    try:
+        model = Model.load(file, Context(weights_folder=Settings().weights))
+    except (zipfile.BadZipFile, KeyError):
+        raise Invalid(f"{file} is not a model file; `sweepd model ID` downloads one") from None
+    card = model.card
+    if not card.classes:
+        raise Invalid(f"{card.trainer} learned from no data set, so its model predicts nothing")
+    learned_from = Manifest.model_construct(  # type: ignore[call-arg]
+        kind="images" if len(card.input_shape) > 1 else "features",
+        shape=card.input_shape,
+        columns=card.columns and list(card.columns),
+        first_index=getattr(card, "first_index", None),
+    )
+    uploads = [Upload(path, path.name or path.resolve(strict=True).name) for path in paths]
+    rows, names = read_rows(uploads, learned_from, options)
+    try:
+        return Predictions(predictions=model.predict(rows, task), names=names)
+    except ValueError as error:
+        raise Invalid(str(error)) from None

@@ -1,0 +1,108 @@
+"""Arguments and flags that several commands take. Nothing here imports more than Typer."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Command = Callable[..., None]
+Flags = dict[str, Any]
+
+Id = Annotated[str, Argument(metavar="ID", help="An experiment's id, or `last` for your newest.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Wait = Annotated[bool, Option("--wait", help="Wait for its end, and show the best.")]
+Out = Annotated[Path | None, Option("--out", "-o", help="Write to this file.")]
+
+
+def group(name: str, gather: Callable[..., Flags]) -> Callable[[Command], Command]:
+    """Give a command the flags of `gather`, whose result it receives as the argument `name`."""
+    flags = inspect.signature(gather).parameters
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**given: Any) -> None:
+            values = gather(**{flag: given.pop(flag) for flag in flags})
+            command(**given, **{name: values})
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != name]
+        every = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *flags.values())]
+        gathered.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+        gathered.__annotations__ = {p.name: p.annotation for p in every}
+        return gathered
+
+    return decorate
+
+
+def given(flags: Flags) -> Flags:
+    return {name: value for name, value in flags.items() if value is not None}
+
+
+def _text(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help)
+
+
+def read_flags(
+    label: Annotated[str | None, Option("--label", help="The labels' column or variable.")] = None,
+    domain_column: Annotated[str | None, _text("COLUMN", "Names each row's domain.")] = None,
+    ignore: Annotated[list[str] | None, _text("COLUMN", "Not a feature; repeatable.")] = None,
+    keep: Annotated[list[str] | None, _text("COLUMN", "A feature after all; repeatable.")] = None,
+    unlabelled: Annotated[
+        list[str] | None, _text("TEXT", "A label that means none, or `blank`; repeatable.")
+    ] = None,
+    sheet: Annotated[str | None, _text("NAME", "A workbook's sheet.")] = None,
+    header: Annotated[bool | None, Option(help="Whether a table names its columns.")] = None,
+    delimiter: Annotated[str | None, _text("CHAR", "Between cells; \\t is a tab.")] = None,
+    decimal: Annotated[str | None, _text(".|,", "A table's decimal mark.")] = None,
+    encoding: Annotated[str | None, _text("NAME", "A text table's, if not UTF-8.")] = None,
+    features: Annotated[str | None, _text("NAME", "The samples' .mat or .npz variable.")] = None,
+    samples: Annotated[str | None, _text("rows|columns", "How a matrix holds them.")] = None,
+    layout: Annotated[str | None, _text("domains|classes", "What top folders stand for.")] = None,
+    credit: Annotated[str | None, _text("TEXT", "Who made the data.")] = None,
+) -> Flags:
+    """The fields of `ReadOptions`."""
+    delimiter = "\t" if delimiter == "\\t" else delimiter
+    return given(locals())
+
+
+def spec_flags(
+    trainer: Annotated[str | None, _text("NAME", "One of `sweepd trainers`.")] = None,
+    dataset: Annotated[str | None, _text("NAME", "One of `sweepd datasets list`.")] = None,
+    source: Annotated[str | None, _text("DOMAIN", "Adaptation: the labelled domain.")] = None,
+    target: Annotated[str | None, _text("DOMAIN", "Adaptation: the domain to predict.")] = None,
+    trials: Annotated[int | None, _text("N", "The budget in trials.")] = None,
+    seconds: Annotated[float | None, _text("S", "The budget in running time.")] = None,
+    param: Annotated[list[str] | None, _text("NAME=VALUE", "Hold it fixed; repeatable.")] = None,
+    selection: Annotated[str | None, _text("RULE", "validation, label-free or oracle.")] = None,
+    seed: Annotated[int | None, _text("N", "Seeds the sampler and the training.")] = None,
+    name: Annotated[str | None, _text("TEXT", "The experiment's name.")] = None,
+) -> Flags:
+    """The part of a spec that the flags give."""
+    sections = {
+        "data": given({"dataset": dataset, "source": source, "target": target}),
+        "params": dict(map(_setting, param or ())),
+        "search": given({"seed": seed}),
+        "budget": given({"trials": trials, "seconds": seconds}),
+    }
+    filled = {key: section for key, section in sections.items() if section}
+    return given({"name": name, "trainer": trainer, "selection": selection}) | filled
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    from sweepd.documents import parse
+    from sweepd.errors import Invalid
+
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise Invalid(f"--param takes NAME=VALUE, not {text!r}")
+    return name.strip(), parse(value)
+
+
+def overlaid(document: Flags, flags: Flags) -> Flags:
+    """`document` with the flags' values, each section keeping its other keys."""
+    return document | {
+        key: old | new if isinstance(old := document.get(key), dict) else new
+        for key, new in flags.items()
+    }

@@ -1,0 +1,97 @@
+"""Printing. Results go to standard output and all else to standard error; text stays text."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic_core import to_jsonable_python
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+T = TypeVar("T")
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+FITTED_ROWS = 500
+"""Fitting a table to the terminal takes a millisecond a row, so a longer one is only aligned."""
+
+out, err = Console(), Console(stderr=True)
+
+
+def clean(text: str, keep: str = "") -> str:
+    """With the characters that a terminal would obey written as escapes."""
+    return _CONTROL.sub(lambda m: m[0] if m[0] in keep else ascii(m[0])[1:-1], text)
+
+
+def cell(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.5g}"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{cell(name)}: {cell(item)}" for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(cell, value))}]"
+    return "" if value is None else clean(str(value))
+
+
+def say(text: str = "", style: str = "") -> None:
+    out.print(Text(clean(text), style), soft_wrap=True)
+
+
+def note(text: str, style: str = "") -> None:
+    err.print(Text(clean(text), style), soft_wrap=True)
+
+
+def table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
+    lines = [[cell(value) for value in row] for row in chain([header] if header else [], rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    if not out.is_terminal or len(lines) > FITTED_ROWS:
+        padded = ("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines)
+        return write("".join(f"{line}\n" for line in padded))
+    shown = Table(box=None, show_header=bool(header), pad_edge=False, header_style="dim")
+    for name, width in zip(lines[0] if lines else (), widths, strict=True):
+        shown.add_column(Text(name), overflow="fold", no_wrap=width <= 10)
+    for line in lines[bool(header) :]:
+        shown.add_row(*map(Text, line))
+    out.print(shown)
+
+
+def fields(values: Mapping[str, object]) -> None:
+    """Names beside values, less those that are empty."""
+    table(None, (pair for pair in values.items() if pair[1] not in (None, "", [], {})))
+
+
+def to_json(result: object, indent: int | None = 2) -> str:
+    return json.dumps(to_jsonable_python(result), indent=indent) + "\n"
+
+
+def result(value: T, as_json: bool, show: Callable[[T], object]) -> None:
+    if as_json:
+        write(to_json(value))
+    else:
+        show(value)
+
+
+def write(text: str, path: Path | None = None) -> None:
+    """A document, exactly as it is unless a terminal is to show it."""
+    if path:
+        path.write_text(text, "utf-8", newline="")
+        note(f"Wrote {path}")
+    else:
+        shown = clean(text.replace("\r\n", "\n"), keep="\n\t") if sys.stdout.isatty() else text
+        sys.stdout.buffer.write(shown.encode(errors="replace"))
+        sys.stdout.flush()
+
+
+@contextmanager
+def busy(doing: str) -> Iterator[None]:
+    """A spinner, on a terminal."""
+    with err.status(Text(clean(doing))):
+        yield

@@ -1,0 +1,86 @@
+"""Progress bars on a terminal, and a line now and then anywhere else."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.progress import BarColumn, DownloadColumn, Progress, ProgressColumn, TaskID, TextColumn
+from rich.table import Column
+
+from sweepd.cli.output import cell, clean, err, note
+from sweepd.records import ENDED
+from sweepd.views import Experiment
+
+LINE_SECONDS = 30
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 60 else str(timedelta(seconds=round(seconds)))
+
+
+def counted(experiment: Experiment) -> str:
+    progress = experiment.progress
+    return f"{progress.done}/{progress.total}" if progress.total else str(progress.done)
+
+
+def _summary(experiment: Experiment) -> str:
+    words, left = [f"{counted(experiment)} trials"], experiment.progress.seconds_left
+    if experiment.score is not None:
+        oracle = " (oracle)" * (experiment.selection == "oracle")
+        words.append(f"best {cell(experiment.score)}{oracle}")
+    if experiment.state != "running":
+        words.append(experiment.state)
+    elif left:
+        words.append(f"{duration(left)} left")
+    if experiment.reason and experiment.state not in ENDED:
+        words.append(experiment.reason)
+    return clean(", ".join(words))
+
+
+def _bars(last: ProgressColumn, transient: bool) -> Progress:
+    name = Column(no_wrap=True, max_width=32)
+    return Progress(
+        TextColumn("{task.description}", markup=False, table_column=name),
+        BarColumn(24),
+        last,
+        console=err,
+        transient=transient,
+        disable=not err.is_terminal,
+        refresh_per_second=4,
+        redirect_stdout=False,
+    )
+
+
+@contextmanager
+def experiments(transient: bool = False) -> Iterator[Callable[[Experiment], None]]:
+    """A function that shows an experiment's progress, with a bar for each."""
+    tasks: dict[str, TaskID] = {}
+    said: dict[str, tuple[str, float]] = {}
+
+    def show(experiment: Experiment) -> None:
+        key, state, name = experiment.id, experiment.state, clean(experiment.name)
+        if key not in tasks:
+            tasks[key] = bars.add_task(name, total=None, summary="")
+        progress, summary = experiment.progress, _summary(experiment)
+        bars.update(tasks[key], completed=progress.done, total=progress.total, summary=summary)
+        before, when = said.get(key, ("queued", time.monotonic()))
+        due = state != before or (state not in ENDED and time.monotonic() > when + LINE_SECONDS)
+        if due and bars.disable:
+            note(f"{name}: {summary}")
+        said[key] = state, time.monotonic() if due else when
+
+    with _bars(TextColumn("{task.fields[summary]}", markup=False), transient) as bars:
+        yield show
+
+
+@contextmanager
+def transfer(doing: str) -> Iterator[Callable[..., None]]:
+    """A function that takes the bytes so far, their total, and what is being done if it changed."""
+    with _bars(DownloadColumn(), transient=True) as bars:
+        task = bars.add_task(clean(doing), total=None)
+
+        def show(done: int, total: int | None, doing: str = doing) -> None:
+            bars.update(task, completed=done, total=total, description=clean(doing))
+
+        yield show

@@ -1,0 +1,185 @@
+"""Commands that read an experiment's results, and use its model."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option, Typer
+
+from sweepd.cli.options import Flags, Id, Json, Out, group, read_flags
+from sweepd.errors import Invalid
+
+app = Typer()
+
+Number = Annotated[int | None, Argument(metavar="TRIAL", help="One trial's number.")]
+
+
+@app.command()
+def best(
+    id: Annotated[str | None, Argument(metavar="ID", help="An id, or `last`.")] = None,
+    spec: Annotated[bool, Option("--spec", help="Print a spec that trains it again.")] = False,
+    dataset: Annotated[str | None, Option(help="Without ID: only on this data set.")] = None,
+    trainer: Annotated[str | None, Option(help="Without ID: only of this trainer.")] = None,
+    like: Annotated[str | None, Option(help="Without ID: only comparable with this one.")] = None,
+    json: Json = False,
+) -> None:
+    """Show the best configuration, beside the defaults.
+
+    Without ID, it is the best across the experiments whose scores can be compared.
+    """
+    from sweepd.cli import output, show
+    from sweepd.cli.session import Session
+
+    if id and (dataset or trainer or like):
+        raise Invalid("give an ID, or --dataset, --trainer and --like, but not both")
+    with Session() as session:
+        if id:
+            found = session.best(session.find(id))
+        else:
+            found = session.best_overall(dataset, trainer, like and session.find(like))
+        if spec:
+            show.warn(found)
+            output.result(session.best_spec(found.experiment), json, show.yaml)
+        else:
+            output.result(found, json, lambda _: show.best(found, session.experiment(_.experiment)))
+
+
+@app.command()
+def trials(
+    id: Id,
+    number: Number = None,
+    state: Annotated[str | None, Option(help="Only those in this state.")] = None,
+    top: Annotated[int | None, Option(min=1, help="Only this many of the best.")] = None,
+    limit: Annotated[int | None, Option(min=1, help="The most to show.")] = None,
+    offset: Annotated[int, Option(help="How many to skip.")] = 0,
+    json: Json = False,
+) -> None:
+    """List an experiment's trials, or show one."""
+    from sweepd.cli import output, show
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        experiment = session.experiment(session.find(id))
+        show.warn(experiment)
+        if number is not None:
+            return output.result(session.trial(experiment, number), json, show.trial)
+        only: Any = state
+        found = session.trials(experiment, only, "score" if top else "number", top or limit, offset)
+        output.result(found, json, lambda _: show.trials(found, experiment))
+
+
+@app.command()
+def logs(id: Id, number: Annotated[int, Argument(metavar="TRIAL")], json: Json = False) -> None:
+    """Print what a trial printed, and its traceback."""
+    from sweepd.cli import output
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        output.result(session.log(session.find(id), number), json, output.write)
+
+
+@app.command()
+def curves(id: Id, number: Number = None, json: Json = False) -> None:
+    """Show the metrics at each epoch."""
+    from sweepd.cli import output, show
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        show.warn(experiment := session.experiment(session.find(id)))
+        output.result(session.curves(experiment, number), json, show.curves)
+
+
+@app.command()
+def export(
+    id: Id,
+    format: Annotated[
+        Literal["csv", "json"] | None, Option(help="Left out: csv, unless --out ends in .json.")
+    ] = None,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Write every trial as CSV or JSON."""
+    from sweepd.cli import output, show
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        show.warn(key := session.experiment(session.find(id)))
+        json = json or (format == "json" if format else _is_json(out))
+        output.write(output.to_json(session.export(key)) if json else session.export_csv(key), out)
+
+
+@app.command()
+def model(id: Id, out: Out = None, json: Json = False) -> None:
+    """Download the best model, as ID-model.zip or --out."""
+    from sweepd.cli import output, show
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        show.warn(experiment := session.experiment(session.find(id)))
+        path = session.download_model(experiment, out or f"{Path(experiment.id).name}-model.zip")
+        output.result({"path": path}, json, lambda _: output.say(str(path)))
+
+
+@app.command()
+def predictions(id: Id, out: Out = None, json: Json = False) -> None:
+    """Write the target or test rows' predictions as CSV."""
+    from sweepd.cli import output, show
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        show.warn(key := session.experiment(session.find(id)))
+        if json or _is_json(out):
+            output.write(output.to_json(session.predictions(key)), out)
+        else:
+            output.write(session.predictions_csv(key), out)
+
+
+@app.command()
+@group("options", read_flags)
+def predict(
+    options: Flags,
+    model: Annotated[str, Argument(metavar="MODEL", help="An id, `last`, or a model file.")],
+    files: Annotated[list[Path], Argument(help="Tables, arrays, images, folders or archives.")],
+    task: Annotated[str | None, Option(help="The task that the rows belong to.")] = None,
+    out: Out = None,
+    json: Json = False,
+) -> None:
+    """Classify new rows or images, and write CSV."""
+    from sweepd.cli import output, progress, show
+    from sweepd.cli.session import Session
+    from sweepd.results.exports import to_csv
+
+    if Path(model).is_file() or "." in model or "/" in model:
+        from sweepd.cli.offline import predict_files
+
+        with output.busy("Predicting"):
+            found = predict_files(Path(model), files, task, options)
+    else:
+        with Session() as session:
+            show.warn(experiment := session.experiment(session.find(model)))
+            with progress.transfer("Predicting") as sent:
+                found = session.predict(experiment, files, task, sent, **options)
+    if json or _is_json(out):
+        output.write(output.to_json(found), out)
+    else:
+        rows = zip(found.names or (), found.predictions, strict=True)
+        output.write(to_csv(["row", "prediction"], rows), out)
+
+
+@app.command()
+def embedding(id: Id, out: Out = None, json: Json = False) -> None:
+    """Write the best model's t-SNE of test rows as CSV."""
+    from sweepd.cli import output, show
+    from sweepd.cli.session import Session
+    from sweepd.results.exports import to_csv
+
+    with Session() as session:
+        show.warn(experiment := session.experiment(session.find(id)))
+        columns = session.embedding(experiment).model_dump()
+    if json or _is_json(out):
+        output.write(output.to_json(columns), out)
+    else:
+        output.write(to_csv(list(columns), zip(*columns.values(), strict=True)), out)
+
+
+def _is_json(out: Path | None) -> bool:
+    return out is not None and out.suffix.lower() == ".json"

@@ -1,0 +1,133 @@
+"""Commands about the server itself."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from sweepd.cli import exits
+from sweepd.cli.options import Json, Out, given
+
+app = Typer()
+tokens = Typer(help="Add, list and revoke named tokens.", no_args_is_help=True)
+
+
+@app.command()
+def serve(
+    port: Annotated[int | None, Option(help="8470 unless set; 0 takes a free one.")] = None,
+    host: Annotated[str | None, Option(help="The address to listen on; loopback.")] = None,
+    ray_address: Annotated[str | None, Option(help="HOST:PORT of a Ray cluster to join.")] = None,
+    autoscaling: Annotated[bool | None, Option(help="Whether that cluster can grow.")] = None,
+    database_url: Annotated[str | None, Option(help="PostgreSQL, in place of SQLite.")] = None,
+    cpus: Annotated[int | None, Option(help="Cores for the embedded Ray; all.")] = None,
+    gpus: Annotated[int | None, Option(help="GPUs for the embedded Ray; all.")] = None,
+    dashboard: Annotated[bool | None, Option(help="Whether to serve Ray's dashboard.")] = None,
+) -> None:
+    """Run the API, the web pages and Ray, until Ctrl-C.
+
+    A flag that is left out takes its SWEEPD_* variable, such as SWEEPD_PORT.
+    """
+    flags = given(locals())
+    import threading
+    from contextlib import suppress
+
+    from sweepd.server import running
+    from sweepd.settings import Settings
+
+    settings = Settings(**flags)
+    with suppress(exits.Stopped), running(settings) as server:
+        from sweepd.api.auth import sign_in_url
+
+        print(f"sweepd: {server.url}")
+        print(f"Open in a browser: {sign_in_url(server.service, server.url)}")
+        if server.dashboard:
+            print(f"Ray dashboard: {server.dashboard} (its token is in {settings.paths.ray_token})")
+        print(f"State is kept in {settings.home}. Ctrl-C stops the server.", flush=True)
+        threading.Event().wait()
+
+
+@app.command()
+def status(
+    id: Annotated[str | None, Argument(metavar="ID", help="An id, or `last`.")] = None,
+    json: Json = False,
+) -> None:
+    """Show the running server, or an experiment."""
+    from sweepd.cli import output, show
+    from sweepd.cli.session import Session
+
+    with Session("results" if id else "server") as session:
+        if id:
+            output.result(session.experiment(session.find(id)), json, show.experiment)
+        else:
+            output.result(session.status(), json, lambda found: show.status(found, session.url))
+
+
+@app.command()
+def trainers(name: Annotated[str | None, Argument()] = None, json: Json = False) -> None:
+    """List the trainers, or show one's parameters."""
+    from sweepd.cli import output, show_catalog
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        if name:
+            output.result(session.trainer(name), json, show_catalog.trainer)
+        else:
+            output.result(session.trainers(), json, show_catalog.trainers)
+
+
+@app.command()
+def schema(out: Out = None, json: Annotated[bool, Option("--json", hidden=True)] = True) -> None:
+    """Print the JSON Schema of a spec, for editors."""
+    from sweepd.cli import output
+    from sweepd.spec import Spec
+
+    output.write(output.to_json(Spec.model_json_schema()), out)
+
+
+@app.command()
+def metrics(json: Json = False) -> None:
+    """Print the running server's Prometheus metrics."""
+    from prometheus_client.parser import text_string_to_metric_families as families
+
+    from sweepd.cli import output
+    from sweepd.cli.session import Session
+
+    with Session("server") as session:
+        text = session.metrics()
+    samples = [sample for family in families(text) for sample in family.samples]
+    shown = [{"name": s.name, "labels": s.labels, "value": s.value} for s in samples]
+    output.result(shown, json, lambda _: output.write(text))
+
+
+@tokens.command("add")
+def add_token(
+    name: str,
+    access: Annotated[Literal["read", "write"], Option(help="What it may do.")] = "read",
+    json: Json = False,
+) -> None:
+    """Make a token, and print it this once."""
+    from sweepd.cli import output
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        output.result(session.add_token(name, access), json, lambda new: output.say(new.token))
+
+
+@tokens.command("list")
+def list_tokens(json: Json = False) -> None:
+    """List the named tokens."""
+    from sweepd.cli import output, show_catalog
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        output.result(session.tokens(), json, show_catalog.tokens)
+
+
+@tokens.command("revoke")
+def revoke_token(name: str) -> None:
+    """End a token's use at once."""
+    from sweepd.cli import output
+    from sweepd.cli.session import Session
+
+    with Session() as session:
+        session.revoke_token(name)
+        output.note(f"Revoked {name}")

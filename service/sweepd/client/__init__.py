@@ -1,0 +1,70 @@
+"""The Python client. It returns the models of `sweepd.views` and raises `sweepd.errors`."""
+
+from typing import Any
+
+from sweepd import documents
+from sweepd.client.connection import route
+from sweepd.client.results import Results
+from sweepd.client.uploads import Sent, dataset_parts, packed
+from sweepd.datasets.manifest import Manifest
+from sweepd.datasets.parts import ReadOptions
+from sweepd.views import Access, Health, NewToken, Page, Status, Token, TrainerInfo
+
+__all__ = ["Client"]
+
+
+class Client(Results):
+    """Everything in the API. `Client()` finds the server on this machine, and its token."""
+
+    def health(self) -> Health:
+        return self._read(Health, "/health")
+
+    def status(self) -> Status:
+        return self._read(Status, "/status")
+
+    def metrics(self) -> str:
+        """In Prometheus's text format."""
+        return self._request("GET", "/metrics").text
+
+    def spec_schema(self) -> dict[str, Any]:
+        return self._request("GET", "/spec-schema").json()
+
+    def trainers(self) -> list[TrainerInfo]:
+        return self._read(Page[TrainerInfo], "/trainers").items
+
+    def trainer(self, name: str) -> TrainerInfo:
+        return self._read(TrainerInfo, route("trainers", name))
+
+    def add_dataset(
+        self, name: str, *parts: Any, progress: Sent | None = None, **options: Any
+    ) -> Manifest:
+        """Store a data set, and say what was understood of it.
+
+        Each part is `"DOMAIN=PATH"`, a path, a data frame, or a mapping from `DOMAIN` or
+        `DOMAIN:SPLIT` to a path, a data frame, an array or a pair `(rows, labels)`. `options` are
+        the fields of `ReadOptions`. `progress` is called with the bytes sent and their total.
+        """
+        from sweepd.datasets.library import check_name
+
+        check_name(name)
+        read = documents.validate(ReadOptions, options)
+        with packed(dataset_parts(parts), read, progress, name=name) as form:
+            return self._read(Manifest, "/datasets", "POST", **form)
+
+    def datasets(self) -> list[Manifest]:
+        return self._read(Page[Manifest], "/datasets").items
+
+    def dataset(self, name: str) -> Manifest:
+        return self._read(Manifest, route("datasets", name))
+
+    def delete_dataset(self, name: str) -> None:
+        self._request("DELETE", route("datasets", name))
+
+    def add_token(self, name: str, access: Access = "read") -> NewToken:
+        return self._read(NewToken, "/tokens", "POST", json={"name": name, "access": access})
+
+    def tokens(self) -> list[Token]:
+        return self._read(Page[Token], "/tokens").items
+
+    def revoke_token(self, name: str) -> None:
+        self._request("DELETE", route("tokens", name))

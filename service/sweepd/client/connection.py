@@ -1,0 +1,187 @@
+"""Finding the server and its token, and turning its replies into models or errors."""
+
+import ipaddress
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from sweepd.errors import Invalid, SweepdError, Unauthorized, Unavailable
+from sweepd.home import Home
+from sweepd.settings import Settings
+from sweepd.views import Error
+
+M = TypeVar("M", bound=BaseModel)
+
+DEFAULT_URL = f"http://127.0.0.1:{Settings.model_fields['port'].default}"
+TIMEOUT = httpx.Timeout(3600, connect=10)
+"""Reading a large upload or running a large model takes the server minutes."""
+RETRIES = 3
+_ERRORS = {kind.status: kind for kind in SweepdError.__subclasses__()}
+_ERRORS |= {502: Unavailable, 504: Unavailable}
+
+
+def own_server(home: Home) -> str | None:
+    """The URL of the server that runs on `home`. A killed one leaves its address, but no lock."""
+    try:
+        url = home.address.read_text()
+        with FileLock(home.root / "server.lock", timeout=0):
+            return None
+    except Timeout:
+        return url
+    except OSError:
+        return None
+
+
+def route(*segments: object) -> str:
+    """A path in which users' text can be nothing but one segment."""
+    if any(not str(segment).strip(".") for segment in segments):
+        raise Invalid("an id or a name cannot be empty or only dots")
+    return "".join(f"/{quote(str(segment), safe='', errors='replace')}" for segment in segments)
+
+
+class Connection:
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        home: str | os.PathLike[str] | None = None,
+        patience: float = 120,
+    ) -> None:
+        """What is left out comes from `SWEEPD_URL`, `SWEEPD_TOKEN` and `SWEEPD_HOME`.
+
+        `wait` and `events` ride out a server that is away for up to `patience` seconds.
+        """
+        settings = Settings(home=Path(home)) if home else Settings()
+        self.home, self.patience = settings.paths, patience
+        self._url = _checked(given) if (given := url or settings.url) else None
+        self._token = token or settings.token
+        self._last, self._answered = DEFAULT_URL, False
+        self._http: dict[bool, httpx.Client] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._http:
+            self._http.popitem()[1].close()
+
+    @property
+    def url(self) -> str:
+        return self._locate()[0]
+
+    def _locate(self) -> tuple[str, str | None]:
+        """Looked up for each request, since a server may come back on another port."""
+        own = own_server(self.home)
+        url = self._last = self._url or own or self._last
+        if (
+            self._token
+            or own is None
+            or own not in (url, url.replace("//localhost:", "//127.0.0.1:", 1))
+        ):
+            return url, self._token
+        with suppress(OSError):
+            return own, self.home.token.read_text()
+        return own, None
+
+    def _read(self, model: type[M], path: str, method: str = "GET", **request: Any) -> M:
+        response = self._request(method, path, **request)
+        try:
+            return model.model_validate_json(response.content)
+        except ValidationError:
+            raise SweepdError(
+                f"the reply from {_shown(self._last)} is not one of this version of sweepd"
+            ) from None
+
+    def _request(self, method: str, path: str, **request: Any) -> httpx.Response:
+        """A request that is harmless to repeat is sent again if the connection fails."""
+        harmless = method == "GET" or "Idempotency-Key" in request.get("headers", {})
+        for attempt in range(RETRIES * harmless):
+            with suppress(httpx.TransportError):
+                return self._send(method, path, **request)
+            time.sleep(0.1 * attempt)
+        try:
+            return self._send(method, path, **request)
+        except httpx.TransportError as error:
+            raise self._unreachable(error) from None
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        params: dict[str, Any] | None = None,
+        stream: bool = False,
+        **content: Any,
+    ) -> httpx.Response:
+        url, token = self._locate()
+        given = {name: value for name, value in (params or {}).items() if value is not None}
+        http = self._session(httpx.URL(url))
+        request = http.build_request(method, f"{url}/api/v1{path}", params=given, **content)
+        if token := (token or "").strip():
+            if not (token.isascii() and token.isprintable()):
+                raise Unauthorized("the token holds a character that no token has; copy it again")
+            request.headers["Authorization"] = f"Bearer {token}"
+        response = http.send(request, stream=stream)
+        if response.is_success:
+            self._answered = True
+            return response
+        response.read()
+        if response.status_code == Unauthorized.status and not token:
+            if self._answered:  # the home's server is back, and has yet to write its address
+                raise Unavailable(f"the server at {_shown(url)} is not ready, or not this home's")
+            raise Unauthorized(f"{_shown(url)} needs a token; set SWEEPD_TOKEN")
+        raise _error(response, url)
+
+    def _session(self, url: httpx.URL) -> httpx.Client:
+        # No proxy can reach our loopback, and loading certificates is most of a short command.
+        direct = _is_loopback(url.host)
+        if direct not in self._http:
+            verify = url.scheme == "https" or not direct
+            self._http[direct] = httpx.Client(timeout=TIMEOUT, trust_env=not direct, verify=verify)
+        return self._http[direct]
+
+    def _unreachable(self, error: httpx.TransportError) -> Unavailable:
+        cause = str(error) or type(error).__name__
+        if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+            return Unavailable(f"the connection to {_shown(self._last)} was lost ({cause})")
+        fix = "check the URL" if self._url else "start one with `sweepd serve`, or set SWEEPD_URL"
+        return Unavailable(f"no server answers at {_shown(self._last)} ({cause}); {fix}")
+
+
+def _checked(url: str) -> str:
+    with suppress(httpx.InvalidURL):
+        parsed = httpx.URL(url.strip())
+        if parsed.scheme in ("http", "https") and parsed.host:
+            bare = str(parsed.copy_with(query=None, fragment=None))
+            return bare.rstrip("/").removesuffix("/api/v1")
+    raise Invalid("the server's URL must look like http://HOST:PORT or https://HOST")
+
+
+def _shown(url: str) -> str:
+    return str(httpx.URL(url).copy_with(userinfo=b""))
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _error(response: httpx.Response, url: str) -> SweepdError:
+    kind = _ERRORS.get(response.status_code, SweepdError)
+    try:
+        error = Error.model_validate_json(response.content)
+    except ValidationError:
+        return kind(f"{_shown(url)} answered {response.status_code} {response.reason_phrase}")
+    return kind(error.detail, [problem.model_dump() for problem in error.problems])

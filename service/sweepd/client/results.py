@@ -1,0 +1,127 @@
+"""What an experiment gives: trials, the best configuration, its model and its predictions."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Literal
+
+import httpx
+from pydantic import TypeAdapter
+
+from sweepd import documents, limits
+from sweepd.client.experiments import Experiments, Key, of
+from sweepd.client.uploads import Sent, as_json, packed, prediction_parts
+from sweepd.datasets.parts import ReadOptions
+from sweepd.records import TrialState
+from sweepd.views import (
+    Best,
+    Curve,
+    Embedding,
+    Export,
+    Overall,
+    Page,
+    Predictions,
+    TestPrediction,
+    Trial,
+)
+
+
+class Results(Experiments):
+    def trials(
+        self,
+        experiment: Key,
+        state: TrialState | None = None,
+        order: Literal["number", "score"] = "number",
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[Trial]:
+        """`score` lists the search's completed trials, best first."""
+        filters = {"state": state, "order": order}
+        return self._pages(Trial, of(experiment, "trials"), limit, offset, filters)
+
+    def trial(self, experiment: Key, number: int) -> Trial:
+        return self._read(Trial, of(experiment, "trials", number))
+
+    def log(self, experiment: Key, number: int) -> str:
+        """What the trial printed, with its traceback if it failed."""
+        return self._request("GET", of(experiment, "trials", number, "log")).text
+
+    def curves(self, experiment: Key, trial: int | None = None) -> list[Curve]:
+        """The metrics at each step, of one trial or all. Trainers that take one step have none."""
+        if trial is None:
+            count = sum(self.experiment(experiment).progress.trials.values())
+            pages = [(limits.PAGE, offset) for offset in range(0, count, limits.PAGE)]
+        else:
+            pages = [(1, self.trial(experiment, trial).number)]
+        path, curves = of(experiment, "curves"), []
+        for limit, offset in pages:
+            curves += self._read(Page[Curve], path, params={"limit": limit, "offset": offset}).items
+        return curves
+
+    def export(self, experiment: Key) -> Export:
+        """The experiment with every trial."""
+        return self._read(Export, of(experiment, "export"), params={"format": "json"})
+
+    def export_csv(self, experiment: Key) -> str:
+        return self._request("GET", of(experiment, "export")).text
+
+    def best(self, experiment: Key) -> Best:
+        """The best configuration so far, beside the defaults."""
+        return self._read(Best, of(experiment, "best"))
+
+    def best_overall(
+        self, dataset: str | None = None, trainer: str | None = None, like: Key | None = None
+    ) -> Overall:
+        """The best of the completed experiments whose scores can be compared with `like`."""
+        filters = {"dataset": dataset, "trainer": trainer, "like": getattr(like, "id", like)}
+        return self._read(Overall, "/best", params=filters)
+
+    def best_spec(self, experiment: Key) -> dict[str, Any]:
+        """A spec that trains the best model again."""
+        return self._request("GET", of(experiment, "best", "spec")).json()
+
+    def download_model(self, experiment: Key, path: str | os.PathLike[str]) -> Path:
+        """Save the file that `sweepd_trainers.Model.load` reads: whole, or not at all."""
+        path = Path(path).expanduser()
+        partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+        with closing(self._request("GET", of(experiment, "model"), stream=True)) as response:
+            try:
+                with partial.open("wb") as file:
+                    file.writelines(response.iter_bytes())
+                partial.replace(path)
+            except httpx.TransportError as error:
+                raise self._unreachable(error) from None
+            finally:
+                partial.unlink(missing_ok=True)
+        return path
+
+    def predictions(self, experiment: Key) -> list[TestPrediction]:
+        """For the target or test rows, in the order and label names of the user's files."""
+        response = self._request("GET", of(experiment, "predictions"), params={"format": "json"})
+        return TypeAdapter(list[TestPrediction]).validate_json(response.content)
+
+    def predictions_csv(self, experiment: Key) -> str:
+        return self._request("GET", of(experiment, "predictions")).text
+
+    def predict(
+        self,
+        experiment: Key,
+        rows: Any,
+        task: str | None = None,
+        progress: Sent | None = None,
+        **options: Any,
+    ) -> Predictions:
+        """Classify an array, a data frame, a list of rows, or files, folders or images.
+
+        `options` are the fields of `ReadOptions`, for files.
+        """
+        path, read = of(experiment, "predict"), documents.validate(ReadOptions, options)
+        if (parts := prediction_parts(rows)) is None:
+            content = as_json({"rows": rows, "task": task})
+            return self._read(Predictions, path, "POST", content=content)
+        with packed(parts, read, progress, task=task) as form:
+            return self._read(Predictions, path, "POST", **form)
+
+    def embedding(self, experiment: Key) -> Embedding:
+        """A t-SNE picture of test rows as the best model represents them."""
+        return self._read(Embedding, of(experiment, "embedding"))
