@@ -51,7 +51,7 @@ def is_loopback(address):
 
 def test_the_dashboard_shows_a_trial_by_experiment_with_its_log(default):
     address = default.get("/status")["cluster"]["dashboard"]
-    assert address in until(default.output.read_text) and default.url in default.output.read_text()
+    assert until(lambda: all(url in default.output.read_text() for url in (address, default.url)))
     assert httpx.get(f"{address}/api/v0/tasks").status_code == 401
     token = (default.home / "ray" / ".ray" / "auth_token").read_text().strip()
     label = f"told-apart ({default.key}) trial 2"

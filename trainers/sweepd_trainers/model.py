@@ -41,6 +41,8 @@ class Card(BaseModel):
     classes: tuple[Label, ...] = ()
     input_shape: tuple[int, ...] = ()
     columns: tuple[str, ...] | None = None
+    first_index: Literal[0, 1] | None = None
+    """For svmlight data, the number that its files give their first feature."""
     parts: tuple[tuple[str, ...], ...] = ((),)
     """The tasks of each fitted trainer: one trainer, or one for each pair of domains."""
     trainer_shape: tuple[int, ...] = ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from sweepd_trainers.contract import Array
 
@@ -48,3 +49,5 @@ class Problem:
     classes: tuple[Label, ...]
     parts: tuple[Part, ...]
     columns: tuple[str, ...] | None = None
+    first_index: Literal[0, 1] | None = None
+    """For svmlight data, the number that its files give their first feature."""

@@ -107,6 +107,7 @@ class Trial:
         if problem := self.problem:
             card.classes, card.columns = problem.classes, problem.columns
             card.input_shape, card.trainer_shape = problem.inputs.shape[1:], self._inputs.shape[1:]
+            card.first_index = problem.first_index
             card.parts = tuple(part.tasks for part in problem.parts)
         return Model(card, nest([trainer.weights() for trainer in self.trainers]), self.context)
 

@@ -65,10 +65,11 @@ class Dispatcher:
         if not self._settings.ray_address:
             for _ in range(min(WARM_WORKERS, self._sharing.cluster.slots(USUAL))):
                 self._tune.launch("", USUAL)
-            while self._tune.busy:
-                self._tune.poll(0.1)
         # The first nudge says that the database is ready.
         self._nudged.wait()
+        self._report()
+        while self._tune.busy:
+            self._tune.poll(0.1)
         last = surveyed = time.monotonic()
         while True:
             before, last = last, time.monotonic()
@@ -104,6 +105,9 @@ class Dispatcher:
             )
             trouble = "the disk is full" if full else str(error)
             self._trouble = f"paused until results can be stored: {trouble}"
+        self._report()
+
+    def _report(self) -> None:
         condition = Condition(self._sharing.cluster, self._trouble)
         if condition != self._told:
             log.info("%s", condition)

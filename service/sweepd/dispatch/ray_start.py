@@ -7,7 +7,9 @@ import os
 import site
 import socket
 import sys
+from functools import partialmethod
 from pathlib import Path
+from typing import Any
 
 from sweepd.home import write_whole
 from sweepd.settings import Settings
@@ -47,6 +49,10 @@ def start_ray(settings: Settings, scratch: Path) -> str | None:
     if settings.ray_address:
         context = ray.init(settings.ray_address, log_to_driver=False)
     else:
+        # `init` has no option for this port, and with a second Ray on the machine the fixed one
+        # would leave the dashboard without logs.
+        params: Any = ray._private.parameter.RayParams
+        params.__init__ = partialmethod(params.__init__, dashboard_agent_listen_port=0)
         context = ray.init(
             "local",
             num_cpus=settings.cpus,

@@ -150,8 +150,8 @@ class TuneRun(TuneController):
 
     def poll(self, timeout: float) -> None:
         """Handle at most one event."""
-        self._make_room()
         self._actor_manager.next(timeout=timeout)
+        self._make_room()
         for finished in (self._stopped_trials, self._failed_trials):
             self._live_trials -= finished
             finished.clear()
@@ -165,13 +165,19 @@ class TuneRun(TuneController):
         self._actor_stopped(actor)
 
     def _make_room(self) -> None:
-        if not (self._actor_manager.num_pending_actors and self._idle):
+        """For a trial whose new worker finds no place: hand it an idle one, or else remove one."""
+        if not (unplaced := self._actor_manager.pending_actors):
             self._unplaced_since = None
         elif self._unplaced_since is None:
             self._unplaced_since = time.monotonic()
-        elif time.monotonic() - self._unplaced_since > PLACEMENT_PATIENCE:
-            self._kill_actor(next(iter(self._idle)))
-            self._unplaced_since += PLACEMENT_PATIENCE / 2
+        elif self._idle and time.monotonic() - self._unplaced_since > PLACEMENT_PATIENCE:
+            trial = self._actor_to_trial[unplaced[0]]
+            if trial.reuse and trial.demand in self.idle_demands():
+                self._kill_actor(unplaced[0])
+                self._maybe_reuse_cached_actor(trial)
+            else:
+                self._kill_actor(next(iter(self._idle)))
+                self._unplaced_since = time.monotonic() - PLACEMENT_PATIENCE / 2
 
     def _maybe_cache_trial_actor(self, trial: Any) -> bool:
         if trial.retire:

@@ -1,0 +1,19 @@
+import pytest
+
+from sweepd_spaces import catalog
+from sweepd_trainers.testing import TrainerContract
+
+
+class TestEveryTrainer(TrainerContract):
+    @pytest.fixture(autouse=True, params=catalog.BUILT_IN, ids=lambda declared: declared.name)
+    def each(self, request):
+        self.declaration = request.param
+        self.brief = {"epochs": 2} if "epochs" in request.param.params.model_fields else {}
+
+
+def test_the_catalog_has_both_papers_methods():
+    assert {declared.name for declared in catalog.BUILT_IN} == {
+        *("mtuda-rls", "mtuda-svm", "nearest-neighbor", "sa", "jda", "jgsa", "arrls", "arsvm"),
+        *("rtn", "epi-conmtl", "pooled", "mtl-uniform", "mtl-weighted", "adv-h", "adv-w"),
+        *("mgda", "amtnn", "smtl"),
+    }
