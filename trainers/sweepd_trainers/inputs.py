@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -109,8 +110,9 @@ def image_size(file: ImageSource) -> tuple[int, int]:
 
 def decode_image(file: ImageSource, shape: Sequence[int]) -> Array:
     """Upright uint8 RGB of `shape`, with white behind whatever is transparent."""
-    with _opened(file) as opened:
-        image = ImageOps.exif_transpose(opened)
+    with _opened(file) as image:
+        image = image.copy() if image is file else image
+        ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I"):
             deep = np.asarray(image)
             sixteen_bits = image.mode != "I" or deep.max() > 255
@@ -118,8 +120,9 @@ def decode_image(file: ImageSource, shape: Sequence[int]) -> Array:
         if image.has_transparency_data:
             white = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(white, image.convert("RGBA"))
+        image = image if image.mode == "RGB" else image.convert("RGB")
         size = shape[1], shape[0]
-        return np.asarray(image.convert("RGB").resize(size, Image.Resampling.BICUBIC, None, 3.0))
+        return np.asarray(image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3.0))
 
 
 @contextmanager
@@ -128,7 +131,9 @@ def _opened(file: ImageSource) -> Iterator[Image.Image]:
         yield file
         return
     try:
-        with Image.open(file, formats=_FORMATS) as image:
+        # By stream: given a path, Pillow maps a turned TIFF with its sides swapped.
+        source = Path(file).open("rb") if isinstance(file, str | os.PathLike) else nullcontext(file)  # noqa: SIM115
+        with source as stream, Image.open(stream, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise TooManyPixels
             yield image

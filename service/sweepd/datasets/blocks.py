@@ -58,6 +58,9 @@ class Block:
     transposed: bool | None = False
     """Whether the file had samples in columns; None while that is not known."""
 
+    folder: str | None = None
+    """The one folder of unlabelled images: their class, if another block has such a class."""
+
     def __len__(self) -> int:
         return len(self.x) if isinstance(self.x, list) else self.x.shape[0]
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sweepd.datasets import limits
-from sweepd.datasets.blocks import Block, Reading, listed
+from sweepd.datasets.blocks import Block, Labels, Reading, listed
 from sweepd.datasets.manifest import Label
 from sweepd.errors import Invalid
 from sweepd_trainers.contract import Array
@@ -22,10 +22,15 @@ _NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})
 def encode(blocks: Sequence[Block], reading: Reading) -> tuple[list[Label], Array]:
     """The classes, and every row's position among them or -1."""
     by_domain: dict[str, set[Label | None]] = defaultdict(set)
+    rows = sum(len(block) for block in blocks if block.labels)
     for block in blocks:
         if block.labels:
-            _check_count(block, block.labels.values, reading)
+            _check_count(block, block.labels.values, rows, reading)
             by_domain[block.domain].update(map(tidy, block.labels.values))
+    for block in blocks:
+        if block.folder and any(tidy(block.folder) in labels for labels in by_domain.values()):
+            block.labels = Labels.of([block.folder] * len(block))
+            by_domain[block.domain].add(tidy(block.folder))
     missing = _missing(by_domain, reading, guess=not all(isinstance(b.x, list) for b in blocks))
     found = {label for labels in by_domain.values() for label in labels if label is not None}
     names = any(isinstance(label, str) for label in found - missing)
@@ -81,12 +86,12 @@ def tidy(label: Label | None) -> Label | None:
     return int(label) if isinstance(label, float) and label.is_integer() else label
 
 
-def _check_count(block: Block, values: Sequence[Label | None], reading: Reading) -> None:
+def _check_count(block: Block, values: Sequence[Label | None], rows: int, reading: Reading) -> None:
     sample = [tidy(value) for value in values[: limits.MAX_CLASSES]]
     if any(isinstance(value, float) and not np.isfinite(value) for value in sample):
         raise Invalid(f"{block.file} has an infinite label")
     fractions = any(isinstance(value, float) for value in sample)
-    mostly_unique = len(values) > max(50, 0.8 * len(block)) and not block.is_images
+    mostly_unique = len(values) > max(50, 0.8 * rows) and not block.is_images
     if len(values) > (20 if fractions else limits.MAX_CLASSES + 1) or mostly_unique:
         column = f" in column {reading.label_column!r}" if reading.label_column else ""
         raise Invalid(

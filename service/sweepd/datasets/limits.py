@@ -14,8 +14,11 @@ MAX_DOMAINS = 100
 MAX_CLASSES = 2_000
 MAX_FEATURES = 1_000_000
 MAX_ROWS = 10_000_000
+MAX_PAIRED_ROWS = 20_000_000
+"""The target rows of all the pairs under `pairs: all`."""
 MAX_VALUES = 1_000_000_000
 """Rows times features, zeros included, of all the arrays and tables in one upload."""
+MAX_ARRAY_BYTES = 8 * GIB
 MAX_STORED_BYTES = 64 * GIB
 MAX_TABLE_COLUMNS = 100_000
 MAX_TEXT_BYTES = 2 * GIB
@@ -54,6 +57,7 @@ class Allowance:
         return most - self.unpacked
 
     def spend(self, where: str, shape: Sequence[int]) -> None:
+        check(where, max(shape, default=0), MAX_ROWS, "rows or columns")
         self.spent += math.prod(int(side) for side in shape)
         if self.spent > MAX_VALUES:
             size = " × ".join(f"{side:,}" for side in shape)

@@ -17,6 +17,7 @@ from sweepd.datasets.division import (
     pool,
     trainable,
 )
+from sweepd.datasets.limits import MAX_PAIRED_ROWS
 from sweepd.datasets.sampling import Divider, resolve
 from sweepd_spaces.declaration import Selection
 from sweepd_spaces.strict import FieldError
@@ -54,13 +55,16 @@ def _pairs(dataset: Dataset, spec: DataSpec) -> dict[str, tuple[str, str]]:
             raise FieldError("data.pairs", "all", "give either `pairs` or `source` and `target`")
         sources = trainable(dataset)
         check_domain(dataset, "data.pairs", (sources or names)[0], labelled=True)
+        if dataset.manifest.rows * (len(names) - 1) > MAX_PAIRED_ROWS:
+            message = f"the pairs hold over {MAX_PAIRED_ROWS:,} rows; give `source` and `target`"
+            raise FieldError("data.pairs", "all", message)
         return {f"{s}->{t}": (s, t) for s, t in permutations(names, 2) if s in sources}
     source, target = spec.source, spec.target
     for field, name in {"source": source, "target": target}.items():
         if name is not None:
             check_domain(dataset, f"data.{field}", name, labelled=False)
     if len(names) == 2:
-        other = dict(permutations(names))
+        other = dict(zip(names, reversed(names), strict=True))
         if source is None and target is None and set(names) == {"source", "target"}:
             source = "source"
         source, target = source or other.get(target or ""), target or other.get(source or "")

@@ -43,7 +43,7 @@ def common_shape(blocks: Sequence[Block], reading: Reading) -> tuple[int, ...]:
 
 def chunks(block: Block, shape: tuple[int, ...]) -> Iterator[Array]:
     step = max(1, CHUNK_VALUES // int(np.prod(shape)))
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         for start in range(0, len(block), step):
             x = block.x[start : start + step]
             if isinstance(x, list):
@@ -59,6 +59,12 @@ def chunks(block: Block, shape: tuple[int, ...]) -> Iterator[Array]:
 def _width(blocks: Sequence[Block], reading: Reading) -> int:
     first = next((block for block in blocks if block.transposed is not None), blocks[0])
     width = reading.known.shape[0] if reading.known else first.x.shape[1]
+    square = all(block.x.shape == (width, width) for block in blocks)
+    if square and first.transposed is None and not reading.known and _is_matlab(first):
+        raise Invalid(
+            f"{first.file} holds a square matrix, whose samples could be its rows or its columns; "
+            "give --samples rows or --samples columns"
+        )
     for block in blocks:
         rows, columns = block.x.shape
         if block.transposed is None and rows == width and (columns != width or first.transposed):
@@ -73,6 +79,10 @@ def _width(blocks: Sequence[Block], reading: Reading) -> int:
             reading.notes.append(f"The samples of {block.file} are its columns.")
     limits.check(first.file, width, limits.MAX_FEATURES, "features")
     return width
+
+
+def _is_matlab(block: Block) -> bool:
+    return block.file.lower().endswith(".mat")
 
 
 def _image_shape(blocks: Sequence[Block], reading: Reading) -> tuple[int, ...]:

@@ -50,6 +50,12 @@ def members(upload: Upload, reading: Reading) -> dict[Name, Path]:
 def open_zip(file: IO[bytes], filename: str) -> zipfile.ZipFile:
     archive = zipfile.ZipFile(_Guarded(file, filename))
     limits.check(filename, len(archive.filelist), limits.MAX_ARCHIVE_MEMBERS, "members")
+    for info in archive.filelist:
+        if info.flag_bits & 1:
+            raise Invalid(f"{filename} has a password; pack it without one")
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            # Python inflates the other kinds with no bound on memory.
+            raise Invalid(f"{filename} is compressed in an unusual way; zip it with deflate")
     return archive
 
 
@@ -72,7 +78,7 @@ def _hidden(part: str) -> bool:
 
 
 def _walk(upload: Upload) -> dict[Name, Path]:
-    found = {}
+    found: dict[Name, Path] = {}
     for folder, folders, files in os.walk(upload.path, followlinks=True):
         folders[:] = [name for name in folders if not _hidden(name)]
         inside = Path(folder).relative_to(upload.path).parts
@@ -131,11 +137,6 @@ def _zip(upload: Upload, room: int) -> Generator[Member, None, None]:
         for info in archive.filelist:
             if stat.S_ISLNK(info.external_attr >> 16):
                 raise _link(upload.filename, info.filename)
-            if info.flag_bits & 1:
-                raise Invalid(f"{upload.filename} has a password; pack it without one")
-            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                # Python inflates the other kinds with no bound on memory.
-                raise Invalid(f"{upload.filename} is compressed unusually; zip it with deflate")
             if not info.filename.endswith(("/", "\\")):
                 yield _zip_name(info), partial(archive.open, info)
 

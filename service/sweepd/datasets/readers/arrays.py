@@ -1,5 +1,6 @@
 """MATLAB and NumPy files: finds the samples and the labels among their variables."""
 
+import math
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -8,15 +9,16 @@ from typing import IO, Any
 
 import numpy as np
 
+from sweepd.datasets import limits
 from sweepd.datasets.blocks import Block, Labels, Reading, listed, parsing
 from sweepd.datasets.parts import SPLIT_WORDS, Upload
+from sweepd.datasets.readers import matlab
 from sweepd.datasets.readers.archives import open_zip
+from sweepd.datasets.readers.matlab import Shapes
 from sweepd.errors import Invalid
 from sweepd_spaces.strict import unknown
 from sweepd_trainers.contract import Array
 from sweepd_trainers.inputs import as_pixels
-
-Shapes = dict[str, tuple[int, ...]]
 
 _SAMPLES = "x|fts|feas?|feats?|features?|data|images?|inputs?"
 _LABELS = "y|labels?|gnd|targets?|class|classes"
@@ -32,12 +34,12 @@ def read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
 def _blocks(upload: Upload, reading: Reading) -> Iterator[Block]:
     file, is_mat = upload.filename, upload.filename.lower().endswith(".mat")
     with parsing(upload.path, file, "a MATLAB file" if is_mat else "a NumPy file"):
-        shapes = _mat_shapes(upload) if is_mat else _numpy_shapes(upload)
+        shapes = matlab.shapes(upload.path) if is_mat else _numpy_shapes(upload)
         pairs = _pairs(file, shapes, reading)
-        names = [name for pair in pairs.values() for name in pair if name]
-        for name in names:
-            reading.allowance.spend(f"{name!r} in {file}", shapes[name])
-        arrays = _load_mat(upload, names, shapes) if is_mat else _load_numpy(upload, names)
+        wanted = {name: shapes[name] for pair in pairs.values() for name in pair if name}
+        for name, shape in wanted.items():
+            reading.allowance.spend(f"{name!r} in {file}", shape)
+        arrays = matlab.load(upload.path, wanted) if is_mat else _load_numpy(upload, list(wanted))
     for tag, (x_name, y_name) in pairs.items():
         domain, split = upload.domain or PurePath(file).stem, upload.split
         if len(pairs) > 1:
@@ -98,6 +100,8 @@ def _pairs(file: str, shapes: Shapes, reading: Reading) -> dict[str, tuple[str, 
             found = [name for name in found if name in fitting] or found or fitting
         if reading.known:
             found = []
+        elif found and options.label and options.label not in shapes:
+            raise Invalid(f"{file}: {unknown('variable', options.label, shapes)}")
         if len(found) > 1:
             raise Invalid(
                 f"{file}: {listed(found)} could each be the labels; name one with --label"
@@ -148,26 +152,6 @@ def _labels(y: Any, sides: tuple[int, ...], place: str) -> Labels | None:
     return Labels.of_array(y)
 
 
-def _mat_shapes(upload: Upload) -> Shapes:
-    from pymatreader import whosmat
-
-    return {name: tuple(shape) for name, shape, _ in whosmat(upload.path)}
-
-
-def _load_mat(upload: Upload, names: list[str], shapes: Shapes) -> dict[str, Any]:
-    from pymatreader import read_mat
-
-    arrays = read_mat(upload.path, variable_names=names)
-    for name in names:
-        array = arrays[name]
-        if hasattr(array, "tocsr"):
-            array.check_format()
-            arrays[name] = array.tocsr()
-        elif isinstance(array, np.ndarray) and array.dtype.kind in "biuf" and array.size:
-            arrays[name] = array.reshape(shapes[name])  # the reader drops sides of length 1
-    return arrays
-
-
 def _numpy_shapes(upload: Upload) -> Shapes:
     if not zipfile.is_zipfile(upload.path):
         with upload.path.open("rb") as file:
@@ -185,8 +169,10 @@ def _npy_shape(file: IO[bytes], filename: str) -> tuple[int, ...]:
     npy = np.lib.format
     old = npy.read_magic(file) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
-    if dtype.itemsize > 1024 or min(shape, default=0) < 0:
-        raise Invalid(f"{filename} holds an array that is neither numbers nor short names")
+    if min(shape, default=0) < 0:
+        raise ValueError(f"an array has the shape {shape}")
+    size = math.prod(shape) * dtype.itemsize
+    limits.check(f"an array in {filename}", size, limits.MAX_ARRAY_BYTES, "bytes")
     return shape
 
 

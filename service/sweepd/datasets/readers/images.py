@@ -41,8 +41,10 @@ def read(upload: Upload, members: Mapping[Name, Path], reading: Reading) -> Iter
         if split and upload.split not in (None, split):
             raise Invalid(f"{file} was given as {upload.split}, but holds {image.name}")
         groups[domain, split or upload.split].append((image, label))
+    only = next(iter(places))[-1] if len(places) == 1 and () not in places else None
     for (domain, split), rows in groups.items():
-        yield Block(file, domain, split, [row[0] for row in rows], Labels.of(r[1] for r in rows))
+        images, labels = zip(*rows, strict=True)
+        yield Block(file, domain, split, list(images), Labels.of(labels), folder=only)
 
 
 def _places(folders: set[Name]) -> dict[Name, tuple[Split | None, Name]]:

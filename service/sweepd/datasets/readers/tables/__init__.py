@@ -103,7 +103,7 @@ def _blocks(table: Table, roles: Roles, reading: Reading) -> Iterator[Block]:
     for code in np.unique(group).tolist():
         rows = np.flatnonzero(group == code)
         yield Block(
-            table.file,
+            table.upload.filename,
             domains[code // len(splits)],
             splits[code % len(splits)],
             x if len(rows) == len(x) else x[rows],

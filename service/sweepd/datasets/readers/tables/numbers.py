@@ -17,8 +17,9 @@ Kind = Literal["empty", "numbers", "text"]
 
 _SAMPLE = 200
 _SPACES = r" '’\x{a0}\x{202f}\x{2009}"
+_UNIT = r"(\.|[^\d.]\D{0,3})?"  # but not the suffix of a file's name
 # Meant as a number, if not always a readable one: 12, 1.234,5, $5, (3), 40 kg, true.
-_MEANT = rf"^[^\pL\d]{{0,3}}\d[\d.,{_SPACES}]*([eE][+-]?\d+)?\D{{0,4}}$|^(?i:true|false)$"
+_MEANT = rf"^[^\pL\d]{{0,3}}\d([\d.,{_SPACES}]*\d)?([eE][+-]?\d+)?{_UNIT}$|^(?i:true|false)$"
 _MISSING = pa.array(sorted(MISSING), pa.large_string())
 
 

@@ -100,7 +100,7 @@ class Roles:
         text = [key for key in free if "text" in self._kinds[key]]
         # A target has no labels, and a table's labels are usually last.
         lacking = [key for key in free if self._is_lacking(key) and self._kinds[key] != {"empty"}]
-        guess = lacking or (text if text == free[-1:] else [])
+        guess = list({*lacking, *(text if text == free[-1:] else [])})
         if len(guess) == 1:
             name = self._names[guess[0]]
             reading.notes.append(f"{name!r} was taken for the label; --label names another.")

@@ -86,7 +86,9 @@ def is_text(cells: pa.Array) -> bool:
 
 
 def is_filled(cells: pa.Array) -> Array:
-    filled = pc.not_equal(cells, "") if is_text(cells) else pc.invert(cells.is_null(nan_is_null=True))
+    filled = (
+        pc.not_equal(cells, "") if is_text(cells) else pc.invert(cells.is_null(nan_is_null=True))
+    )
     return filled.to_numpy(zero_copy_only=False)
 
 
@@ -111,7 +113,13 @@ def find_header(file: str, head: Sequence[Sequence[str]], reading: Reading) -> t
     above = [i for i in wide if i < data]
     headed = reading.options.header
     if above and headed is not False:
-        start, headed = max(above, key=lambda i: (filled[i], _has_label(head[i], reading))), True
+        # NumPy writes its header as a comment, so a comment serves where there is nothing else.
+        above = [i for i in above if not "".join(head[i][:1]).startswith("# ")] or above[-1:]
+        # The fullest, but for its first cell, which is empty over an index.
+        start = max(
+            above, key=lambda i: (sum(map(bool, head[i][1:])), _has_label(head[i], reading))
+        )
+        headed = True
     else:
         start = wide[0]
     if headed is None:
@@ -124,6 +132,7 @@ def find_header(file: str, head: Sequence[Sequence[str]], reading: Reading) -> t
 def column_names(row: Sequence[str], width: int, headed: bool) -> list[str]:
     if not headed:
         return [str(i + 1) for i in range(width)]
+    row = ["".join(row[:1]).removeprefix("# "), *row[1:]]
     return [" ".join(cell.split()) for cell in row] + [""] * (width - len(row))
 
 

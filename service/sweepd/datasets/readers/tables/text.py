@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from sweepd.datasets import limits
@@ -22,6 +23,7 @@ from sweepd.datasets.readers.tables.table import (
     trimmed,
 )
 from sweepd.errors import Invalid
+from sweepd_trainers.contract import Array
 
 _DELIMITERS = "\t;|, "
 _HEAD_CHARACTERS = 2**22
@@ -48,6 +50,10 @@ def read(upload: Upload, reading: Reading) -> Iterator[Table]:
             raise _ragged(file, ends[start + 1], width, len(names))
         reading.allowance.spend(file, (line_count, width))
         cells, numbers = _body(upload, encoding, delimiter, skipped, width)
+    if any(f'{delimiter} "' in line for line in lines):  # Arrow keeps quotes that follow a space
+        cells = [pc.replace_substring_regex(column, '^"(.*)"$', r"\1") for column in cells]
+    if skipped + len(numbers) < line_count:
+        _refuse_open_quotes(file, cells, numbers, delimiter)
     names = column_names(names[:width], width, headed)
     yield Table(upload, file, names, cells, numbers, headed=headed, semicolons=delimiter == ";")
 
@@ -57,7 +63,9 @@ def _scan(upload: Upload, encoding: str) -> tuple[list[str], int]:
     try:
         with upload.path.open(encoding=encoding) as stream:
             text = stream.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
-            rest = sum(chunk.count("\n") for chunk in iter(partial(stream.read, 2**22), ""))
+            count, last = text.count("\n"), text
+            for last in iter(partial(stream.read, 2**22), ""):
+                count += last.count("\n")
     except UnicodeError as error:
         raise Invalid(
             f"{upload.filename} is not {encoding} text; save it as CSV UTF-8, or give --encoding "
@@ -65,7 +73,7 @@ def _scan(upload: Upload, encoding: str) -> tuple[list[str], int]:
         ) from error
     lines = [f"{line}\n" for line in text.split("\n", HEAD_ROWS)]
     cut_short = len(lines) > HEAD_ROWS or len(text) >= _HEAD_CHARACTERS - 1
-    return lines[:-1] if cut_short else lines, text.count("\n") + rest + 1
+    return lines[:-1] if cut_short else lines, count + (not last.endswith("\n"))
 
 
 def _head(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
@@ -99,7 +107,7 @@ def _with_row_names(file: str, names: list[str], rows: list[list[str]]) -> list[
 
 def _body(
     upload: Upload, encoding: str, delimiter: str, skipped: int, width: int
-) -> tuple[list[pa.Array], np.ndarray]:
+) -> tuple[list[pa.Array], Array]:
     """Every cell as text, so that nothing is guessed yet, and the line of each row."""
     blank, ragged = [], []
 
@@ -140,6 +148,16 @@ def _body(
     # One at a time, so that the file is not held in memory twice.
     cells = [trimmed(columns.pop().combine_chunks()) for _ in range(width)]
     return cells, lines[~np.isin(lines, blank)]
+
+
+def _refuse_open_quotes(file: str, cells: list[pa.Array], lines: Array, delimiter: str) -> None:
+    """A stray quote makes one cell of the rows below it."""
+    for column in cells:
+        broken = pc.match_substring(column, "\n")
+        for row in pc.indices_nonzero(broken).tolist() if broken.true_count else ():
+            below = column[row].as_py().split("\n")[1].split(delimiter)
+            if len(below) == len(cells) and numeric_cells(below):
+                raise Invalid(f"{file}, line {lines[row]} opens a quote that it does not close")
 
 
 def _ragged(file: str, line: int, found: int, width: int) -> Invalid:
