@@ -70,12 +70,16 @@ def main(kills, rng):
                     seen.setdefault((kind, trial["number"]), (trial, time.time()))
                 if server.experiment(key)["budget"]["trials"] - server.done(key) < BATCH:
                     server.post(f"/experiments/{key}/extend", {"trials": BATCH})
-            return len(seen)
+
+        def wait_for_progress():
+            before = sum(map(server.done, keys.values()))
+            until(lambda: sum(map(server.done, keys.values())) > before, 300, "progress")
 
         for i in range(kills):
             # One kill in five does not wait for the last recovery, and may land inside it.
             if rng.random() > 0.2:
-                until(lambda before=look(): time.sleep(0.3) or look() > before, 300, "progress")  # noqa: B008
+                look()
+                wait_for_progress()
             time.sleep(rng.uniform(0, 2))
             look()
             kill(server, part := list(PARTS)[i % 4], rng)
@@ -93,7 +97,8 @@ def main(kills, rng):
                     lost += trials[number] != trial
                     twice += last_step[trial["params"]["x"]] > when
         print(
-            f"kills {dict(made)}: {total} trials, {lost} lost, {twice} run twice, {stuck} stuck or failed"
+            f"kills {dict(made)}: {total} trials, {lost} lost, "
+            f"{twice} run twice, {stuck} stuck or failed"
         )
 
 

@@ -25,9 +25,8 @@ SPACE = {"x": {"low": 0, "high": 1}, "y": {"low": 0, "high": 1}}
 def start():
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder) / "home", SWEEPD_DASHBOARD="", SWEEPD_CPUS="")
-        print(
-            f"sweepd --help: {median(seconds(lambda: server.cli('--help')) for _ in range(7)):.2f} s"
-        )
+        helps = [seconds(lambda: server.cli("--help")) for _ in range(7)]
+        print(f"sweepd --help: {median(helps):.2f} s")
         try:
             ready = seconds(server.start)
             first = seconds(lambda: server.run(budget={"trials": 1}))
@@ -44,7 +43,8 @@ def long_sweep():
         (b - a).total_seconds() * 2 for a, b in ((ends[0], ends[500]), (ends[-501], ends[-1]))
     )
     print(
-        f"5,000 TPE trials in {total:.0f} s: {first:.1f} ms a trial in the first 500, {last:.1f} in the last"
+        f"5,000 TPE trials in {total:.0f} s: "
+        f"{first:.1f} ms a trial in the first 500, {last:.1f} in the last"
     )
 
 
@@ -76,7 +76,8 @@ def full():
         }
         for name, ask in pages.items():
             print(
-                f"{name}, 100,000 stored and a sweep running: {1000 * percentile_95(ask):.0f} ms at p95"
+                f"{name}, 100,000 stored and a sweep running: "
+                f"{1000 * percentile_95(ask):.0f} ms at p95"
             )
 
         def first_result():
@@ -84,9 +85,13 @@ def full():
             while not server.done(small):
                 time.sleep(0.01)
 
-        waits = [seconds(first_result) + bool(time.sleep(0.3)) for _ in range(10)]
+        waits = []
+        for _ in range(10):
+            waits.append(seconds(first_result))
+            time.sleep(0.3)
         print(
-            f"a small experiment's first result meanwhile: median {median(waits):.2f} s, worst {max(waits):.2f} s"
+            f"a small experiment's first result meanwhile: "
+            f"median {median(waits):.2f} s, worst {max(waits):.2f} s"
         )
 
 

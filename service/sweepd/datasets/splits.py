@@ -64,6 +64,7 @@ class Plan:
             classes=classes,
             parts=tuple(parts),
             columns=tuple(manifest.columns) if manifest.columns else None,
+            first_index=manifest.first_index,
         )
         self.profile = DataProfile(
             kind=manifest.kind,

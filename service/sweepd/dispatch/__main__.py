@@ -5,21 +5,24 @@ import os
 import queue
 import sys
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 from filelock import FileLock
+from threadpoolctl import threadpool_limits
 
 import sweepd
+from sweepd.dispatch import nodes
 from sweepd.dispatch.ray_start import start_ray
-from sweepd.link import Answer, Condition, Nudge, Query
+from sweepd.errors import SweepdError
+from sweepd.link import FAREWELL_SECONDS, Answer, Condition, Nudge, Query
 from sweepd.processes import end_session
 from sweepd.settings import Settings
 
 log = logging.getLogger("sweepd.dispatch")
+_farewells: list[Callable[[], None]] = []
 
 
 def main(pipe: Connection) -> None:
@@ -38,7 +41,8 @@ def main(pipe: Connection) -> None:
             _dispatch(settings, scratch, trials, inbox, tell)
     except BaseException as error:
         log.exception("the dispatcher failed")
-        tell(Condition(None, f"{type(error).__name__}: {error}"))
+        kind = "" if isinstance(error, SweepdError) else f"{type(error).__name__}: "
+        tell(Condition(None, f"{kind}{error}"))
     finally:
         _leave()
 
@@ -50,13 +54,15 @@ def _dispatch(
     inbox: queue.SimpleQueue[Nudge | Query],
     tell: Callable[[Condition | Answer], None],
 ) -> None:
-    dashboard = start_ray(settings, scratch)
-    from sweepd.dispatch.cluster import embedded_ray_died
+    node, dashboard = start_ray(settings, scratch)
+    from sweepd.dispatch import cluster
     from sweepd.dispatch.dispatcher import Dispatcher
     from sweepd.dispatch.messages import Site
     from sweepd.dispatch.predictor import Predictions
     from sweepd.dispatch.tune_run import TuneRun
 
+    # The samplers' arrays are small, and idle BLAS threads would spin on the trials' cores.
+    threadpool_limits(1)
     site = Site(
         version=sweepd.__version__,
         cache_bytes=settings.worker_cache_mb * 2**20,
@@ -74,11 +80,19 @@ def _dispatch(
                 dispatcher.nudge()
 
     def watch_ray() -> None:
-        while not embedded_ray_died():
-            time.sleep(0.1)
-        log.error("Ray died")
+        cause = nodes.wait_until_lost(node)
+        log.error(cause)
+        tell(Condition(None, cause))
         _leave()
 
+    def leave_cluster() -> None:
+        if settings.autoscaling:
+            # A request outlives the driver that made it, and would keep its nodes running.
+            cluster.withdraw()
+        nodes.leave(node)
+
+    if settings.ray_address:
+        _farewells.append(leave_cluster)
     _in_background(serve)
     _in_background(watch_ray)
     dispatcher.run() if trials else dispatcher.stand_by()
@@ -87,14 +101,18 @@ def _dispatch(
 def _listen(pipe: Connection, inbox: queue.SimpleQueue[Nudge | Query]) -> None:
     """The pipe closes when the server ends, however it ends."""
     try:
-        while True:
-            inbox.put(pipe.recv())
+        while message := pipe.recv():
+            inbox.put(message)
     finally:
+        for farewell in _farewells:
+            _in_background(farewell).join(FAREWELL_SECONDS)
         _leave()
 
 
-def _in_background(work: Callable[[], None]) -> None:
-    threading.Thread(target=work, daemon=True).start()
+def _in_background(work: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return thread
 
 
 def _leave() -> None:

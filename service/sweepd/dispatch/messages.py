@@ -29,7 +29,7 @@ class SharedProblem:
     inputs: Any
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Assignment:
     label: str
     trainer: str
@@ -47,7 +47,7 @@ class Assignment:
     """Report once loaded, so that imports and data do not count against the time limit."""
 
 
-@dataclass
+@dataclass(repr=False)  # Tune formats each result for its debug log, models and all.
 class Report:
     """Sent after each step."""
 

@@ -11,6 +11,8 @@ from functools import partialmethod
 from pathlib import Path
 from typing import Any
 
+from sweepd.dispatch import nodes
+from sweepd.errors import Invalid
 from sweepd.home import write_whole
 from sweepd.settings import Settings
 
@@ -20,6 +22,14 @@ QUIET = {
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "TUNE_DISABLE_AUTO_INIT": "1",
 }
+BOUNDS = {
+    "RAY_task_events_max_num_task_in_gcs": "2000",
+    "RAY_task_events_max_dropped_task_attempts_tracked_per_job_in_gcs": "2000",
+    "RAY_maximum_gcs_destroyed_actor_cached_count": "1000",
+    "RAY_ROTATION_MAX_BYTES": str(20 * 2**20),
+    "RAY_ROTATION_BACKUP_COUNT": "1",
+}
+"""On the history that Ray keeps, whose own bounds are gigabytes. The operator's values win."""
 
 
 def quiet_environment(folder: Path, loopback: bool = True) -> dict[str, str]:
@@ -27,6 +37,7 @@ def quiet_environment(folder: Path, loopback: bool = True) -> dict[str, str]:
     # Ray makes its metadata requests only when this file is missing from HOME.
     write_whole(folder / "ray_bootstrap_config.yaml", b"provider: {type: local}\n")
     environment = QUIET | {
+        **{name: os.environ.get(name, bound) for name, bound in BOUNDS.items()},
         "HOME": str(folder),
         # What would otherwise move with HOME: model caches and the user's own packages.
         "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
@@ -36,34 +47,66 @@ def quiet_environment(folder: Path, loopback: bool = True) -> dict[str, str]:
     return environment | ({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"} if loopback else {})
 
 
-def start_ray(settings: Settings, scratch: Path) -> str | None:
-    """Start an embedded Ray, or join the operator's. Returns the dashboard's address."""
-    if "ray" in sys.modules:
-        raise RuntimeError("Ray was imported before its environment was made safe")
+def start_quiet_node(ip: str, home: Path, scratch: Path, **options: Any) -> Any:
+    """A cluster's node. It listens on loopback alone if `ip` is there."""
+    token = nodes.token_environment()
+    _adopt(token | quiet_environment(home, loopback=nodes.is_loopback(ip)))
+    return nodes.start_node(ip, _ray_temp(scratch), **options)
+
+
+def start_ray(settings: Settings, scratch: Path) -> tuple[Any, str | None]:
+    """Start an embedded Ray, or join the operator's. Returns our node and the dashboard."""
     if settings.ray_address:
-        os.environ.update(QUIET)
-    else:
-        os.environ.update(quiet_environment(settings.paths.ray))
+        return _join(settings.ray_address, settings.paths.ray, scratch), None
+    _adopt(quiet_environment(settings.paths.ray))
     import ray
 
-    if settings.ray_address:
-        context = ray.init(settings.ray_address, log_to_driver=False)
-    else:
-        # `init` has no option for this port, and with a second Ray on the machine the fixed one
-        # would leave the dashboard without logs.
-        params: Any = ray._private.parameter.RayParams
-        params.__init__ = partialmethod(params.__init__, dashboard_agent_listen_port=0)
-        context = ray.init(
-            "local",
-            num_cpus=settings.cpus,
-            num_gpus=settings.gpus,
-            include_dashboard=settings.dashboard,
-            dashboard_host="127.0.0.1",
-            dashboard_port=_free_port(settings.dashboard_port),
-            log_to_driver=False,
-            _temp_dir=str(scratch),
-        )
-    return f"http://{context.dashboard_url}" if context.dashboard_url else None
+    # `init` has no option for this port, and with a second Ray on the machine the fixed one
+    # would leave the dashboard without logs.
+    params: Any = ray._private.parameter.RayParams
+    params.__init__ = partialmethod(params.__init__, dashboard_agent_listen_port=0)
+    context = ray.init(
+        "local",
+        num_cpus=settings.cpus,
+        num_gpus=settings.gpus,
+        include_dashboard=settings.dashboard,
+        dashboard_host="127.0.0.1",
+        dashboard_port=_free_port(settings.dashboard_port),
+        log_to_driver=False,
+        _temp_dir=str(_ray_temp(scratch)),
+    )
+    dashboard = f"http://{context.dashboard_url}" if context.dashboard_url else None
+    return ray._private.worker._global_node, dashboard
+
+
+def _join(address: str, home: Path, scratch: Path) -> Any:
+    """A driver needs a node on its own machine, so start one that takes no trials."""
+    ip = nodes.route_to(address)
+    node = start_quiet_node(ip, home, scratch, head=address, num_cpus=0, num_gpus=0)
+    import ray
+
+    # Ray puts the driver's folder on every worker's import path.
+    os.chdir("/")
+    ray.init(node.gcs_address, log_to_driver=False, _temp_dir=node.temp_dir)
+    for other in (n["NodeManagerAddress"] for n in ray.nodes() if n["Alive"]):
+        if nodes.is_loopback(ip) and not nodes.is_loopback(other):
+            nodes.leave(node)
+            raise Invalid(
+                f"the node at {other} cannot reach a server that joins through {address}; give "
+                "the head's address as the other nodes know it"
+            )
+    return node
+
+
+def _adopt(environment: dict[str, str]) -> None:
+    if "ray" in sys.modules:
+        raise RuntimeError("Ray was imported before its environment was made safe")
+    os.environ.update(environment)
+
+
+def _ray_temp(scratch: Path) -> Path:
+    """Ray opens its own folder to every user, so it gets one inside ours."""
+    return scratch / "ray"
 
 
 def _free_port(wanted: int) -> int:
