@@ -1,7 +1,7 @@
 """Time, memory and accuracy of one mtUDA-RLS fit as the rows grow. Needs no Ray and no download.
 
-    python benchmarks/scale.py                              # the standard sizes
-    python benchmarks/scale.py 20000 20000:low-rank --trainer mtuda-svm
+    python -m benchmarks.scale                              # the standard sizes
+    python -m benchmarks.scale 20000 20000:low-rank --trainer mtuda-svm
 
 Each fit runs in a new process, on one thread, so that its peak memory is its own. A low-rank fit
 is timed twice: the second is what a sweep's later trials cost.

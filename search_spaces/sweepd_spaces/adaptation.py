@@ -24,6 +24,7 @@ def _declare(
         params=declared,
         implementation=f"sweepd_trainers.adaptation.{where}",
         metrics={"rounds_used": "Rounds until the pseudo-labels settled."} if iterates else {},
+        gpu_share=0.25 if issubclass(declared, params.KernelParams) else 0.0,
         citation=citation,
     )
 

@@ -11,7 +11,14 @@ from sweepd_spaces.ranges import Choices, Dimension, Range, Value
 from sweepd_spaces.strict import FieldError
 
 Preprocess = Literal[
-    "none", "l2", "standardize", "pooled-standardize", "histogram", "sqrt-histogram"
+    "none",
+    "l2",
+    "standardize",
+    "standardize-l2",
+    "pooled-standardize",
+    "histogram",
+    "sqrt-histogram",
+    "sqrt-centered",
 ]
 
 WIDE = 50
@@ -26,12 +33,13 @@ BACKBONE_FEATURES = 2048
 def _preprocessing(data: DataProfile | None) -> list[Value]:
     """The forms that suit such data, the default first."""
     if data is not None and data.kind == "images":
-        return ["l2", "histogram"]
+        return ["l2", "standardize-l2"]
     if data is not None and data.shape[0] >= WIDE:
         if data.counts and data.scale_spread < MIXED_COUNTS:
-            return ["histogram", "sqrt-histogram", "l2"]
+            return ["histogram", "sqrt-histogram", "sqrt-centered", "l2"]
         if data.scale_spread < MIXED_SCALES:
-            return ["l2", "standardize"]
+            return ["l2", "standardize-l2"]
+        return ["standardize", "standardize-l2", "pooled-standardize"]
     return ["standardize", "pooled-standardize"]
 
 
@@ -41,7 +49,7 @@ def _weight(default: float, description: str, low: float, high: float, least: fl
 
 
 def _neighbors(default: int) -> Any:
-    search = Choices(choices=[3, 5, 10, 20])
+    search = Choices(choices=[2, 3, 5, 10])
     return hyper(default, "Neighbours of each row in the graph.", search=search, ge=1, le=200)
 
 
@@ -70,9 +78,10 @@ class ShallowParams(Params):
     )
     preprocess: Preprocess = hyper(
         "standardize",
-        "`l2`: unit rows. `standardize`: z-scores within each domain; `pooled-standardize`: over "
-        "both. `histogram`: rows over their sums, z-scores within each domain, then unit rows; "
-        "`sqrt-histogram` takes square roots before the z-scores. The default follows the data.",
+        "`l2`: unit rows. `standardize`: z-scores within each domain; `standardize-l2`: then unit "
+        "rows; `pooled-standardize`: z-scores over both domains. `histogram`: rows over their "
+        "sums, then `standardize-l2`; `sqrt-histogram` takes square roots before the z-scores; "
+        "`sqrt-centered` takes them and only centres the columns. The default follows the data.",
     )
 
     @classmethod
@@ -122,14 +131,14 @@ class KernelParams(ShallowParams):
     kernel_width: float = hyper(
         1.0,
         "The Gaussian kernel's width, in units of the data's own scale (1 on unit rows).",
-        search=Choices(choices=[0.5, 0.7, 1.0, 1.4]),
+        search=Choices(choices=[0.7, 1.0, 1.4]),
         when={"kernel": "gaussian"},
         ge=0.01,
         le=100,
     )
-    gamma_a: float = _weight(0.1, "The weight of the classifiers' norms.", 0.01, 10, least=1e-6)
-    gamma_i: float = _weight(1.0, "The weight of smoothness along the graph.", 0.01, 100)
-    gamma_d: float = _weight(1.0, "The weight of the MMD between the domains.", 0.01, 100)
+    gamma_a: float = _weight(0.1, "The weight of the classifiers' norms.", 0.02, 0.5, least=1e-6)
+    gamma_i: float = _weight(1.0, "The weight of smoothness along the graph.", 0.1, 5)
+    gamma_d: float = _weight(1.0, "The weight of the MMD between the domains.", 0.1, 20)
     neighbors: int = _neighbors(5)
     rounds: int = _rounds()
 
@@ -152,7 +161,7 @@ class KernelParams(ShallowParams):
 
 
 class MtudaParams(KernelParams):
-    gamma_m: float = _weight(1.0, "How closely the two classifiers are tied.", 0.01, 100)
+    gamma_m: float = _weight(1.0, "How closely the two classifiers are tied.", 0.5, 30)
 
     def coupling(self) -> tuple[float, float]:
         total = self.gamma_a + self.gamma_m

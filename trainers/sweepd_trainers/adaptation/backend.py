@@ -22,7 +22,7 @@ class Backend:
     xp: Any = np
 
     def __init__(self, double: bool = False) -> None:
-        self.dtype = np.dtype(np.float64 if double else np.float32)
+        self.dtype: np.dtype[Any] = np.dtype(np.float64 if double else np.float32)
 
     @property
     def key(self) -> tuple[str, str]:

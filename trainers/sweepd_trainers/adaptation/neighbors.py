@@ -45,7 +45,7 @@ def search(backend: Backend, queries: Array, rows: Array, count: int = 1) -> Arr
     queries, rows = queries - centre, rows - centre
     if is_exact(len(queries), len(rows)):
         return exact_search(backend, queries, rows, count)[1]
-    centres, cell_of_row = _cells(backend, rows)
+    centres, cell_of_row = cells(backend, rows, len(rows) // CELL_ROWS)
     probed = exact_search(backend, queries, centres, PROBES)[1]
     visitors = _groups(probed.ravel(), len(centres))
     values = np.full((len(queries), count), -np.inf, backend.dtype)
@@ -59,10 +59,10 @@ def search(backend: Backend, queries: Array, rows: Array, count: int = 1) -> Arr
     return positions
 
 
-def _cells(backend: Backend, rows: Array) -> tuple[Array, Array]:
+def cells(backend: Backend, rows: Array, count: int) -> tuple[Array, Array]:
     """A few steps of k-means: the centres of the cells that hold rows, and each row's cell."""
     rng = np.random.default_rng(0)
-    centres = rows[rng.choice(len(rows), len(rows) // CELL_ROWS, replace=False)]
+    centres = rows[rng.choice(len(rows), min(count, len(rows)), replace=False)]
     for _ in range(4):
         nearest = exact_search(backend, rows, centres)[1][:, 0]
         _, cell, sizes = np.unique(nearest, return_inverse=True, return_counts=True)

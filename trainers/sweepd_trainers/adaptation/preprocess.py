@@ -15,18 +15,24 @@ FEW_ROWS = 30
 class Recipe:
     proportions: bool = False
     root: bool = False
-    columns: Literal["keep", "centre", "per-domain", "pooled"] = "keep"
+    columns: Literal["keep", "per-domain", "pooled"] = "keep"
+    one_gain: bool = False
+    """Columns are centred, but keep their relative sizes."""
     unit: bool = False
 
 
 RECIPES = {
     # One shift for both domains changes no distance, and spares float32 a large offset.
-    "none": Recipe(columns="centre"),
+    "none": Recipe(columns="pooled", one_gain=True),
     "l2": Recipe(unit=True),
     "standardize": Recipe(columns="per-domain"),
+    "standardize-l2": Recipe(columns="per-domain", unit=True),
     "pooled-standardize": Recipe(columns="pooled"),
     "histogram": Recipe(proportions=True, columns="per-domain", unit=True),
     "sqrt-histogram": Recipe(proportions=True, root=True, columns="per-domain", unit=True),
+    "sqrt-centered": Recipe(
+        proportions=True, root=True, columns="per-domain", one_gain=True, unit=True
+    ),
 }
 
 
@@ -71,7 +77,7 @@ def _statistics(recipe: Recipe, x: Array) -> State:
     variance = np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / len(x)
     # A column that varies by rounding alone is constant, and is left out.
     varies = np.sqrt(variance) > np.maximum(2e-7 * np.abs(mean), 1e-37)
-    if recipe.columns == "centre":
+    if recipe.one_gain:
         variance[:] = variance.mean()
     gain = np.divide(1, np.sqrt(variance), out=np.zeros(len(mean)), where=varies)
     return {"mean": mean, "gain": gain.astype(np.float32)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from sweepd_spaces.adaptation_cost import Plan
 from sweepd_trainers.adaptation.backend import Matrix
-from sweepd_trainers.adaptation.neighbors import blocks
+from sweepd_trainers.adaptation.neighbors import blocks, cells
 from sweepd_trainers.adaptation.system import Setting, Solution, System
 from sweepd_trainers.contract import Array
 
@@ -21,8 +21,10 @@ def _linear_map(setting: Setting) -> tuple[Array, Matrix]:
 
 
 def _nystrom_map(setting: Setting, rank: int) -> tuple[Array, Matrix]:
+    """The landmarks are k-means centres, which span the leading eigenvectors better than rows."""
     x, backend = setting.domains.x, setting.backend
-    anchors = x[np.sort(np.random.default_rng(0).choice(len(x), min(rank, len(x)), replace=False))]
+    centre = x.mean(axis=0)
+    anchors = cells(backend, x - centre, rank)[0] + centre
     values, vectors = backend.eigh(setting.kernel(backend, anchors, anchors))
     kept = values > 4 * float(np.finfo(backend.dtype).eps) * values[-1]
     return anchors, vectors[:, kept] / values[kept] ** 0.5

@@ -14,8 +14,6 @@ class TorchBackend(Backend):
     def __init__(self, device: str, double: bool = False) -> None:
         super().__init__(double)
         self.device = device
-        # A network trained earlier in this worker may have allowed TF32, which has three digits.
-        torch.set_float32_matmul_precision("highest")
 
     def put(self, array: Array) -> Matrix:
         return torch.from_numpy(array.astype(self.dtype, order="C")).to(self.device)
