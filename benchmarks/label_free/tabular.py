@@ -30,6 +30,17 @@ def _blobs(random):
     return random.normal(0, 0.9, (5, 12))[y] + random.normal(size=(ROWS, 12)), y
 
 
+def _wide_blobs(random):
+    y = random.integers(6, size=ROWS)
+    return random.normal(0, 0.35, (6, 80))[y] + random.normal(size=(ROWS, 80)), y
+
+
+def _wide_factors(random):
+    x, y = _clusters(random)
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    return x @ random.normal(0, 0.25, (20, 100)) + random.normal(1, 0.5, (ROWS, 100)), y
+
+
 def _digits(random):
     x, y = datasets.load_digits(return_X_y=True)
     rows = random.permutation(len(x))[:1000]
@@ -63,6 +74,8 @@ DESIGN = {
     "clusters": _clusters,
     "moons": _moons,
     "blobs": _blobs,
+    "wide-blobs": _wide_blobs,
+    "wide-factors": _wide_factors,
 }
 HELD_OUT = {
     "iris": _real(datasets.load_iris),
