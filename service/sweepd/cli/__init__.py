@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 for module in (papers, experiments, results, system):
     app.add_typer(module.app)
+app.add_typer(papers.figures, name="figures")
 app.add_typer(datasets.app, name="datasets")
 app.add_typer(system.tokens, name="tokens")
 

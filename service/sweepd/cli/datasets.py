@@ -52,7 +52,8 @@ def fetch(
             {"name": n, "summary": b.summary, "credit": b.credit} for n, b in BENCHMARKS.items()
         ]
         table = list(rows[0]), [list(row.values()) for row in rows]
-        return output.result(rows, json, lambda _: output.table(*table))
+        output.result(rows, json, lambda _: output.table(*table))
+        return
     with Session() as session:
         session.home.create()
         with progress.transfer(name) as bar:

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from sweepd.cli import exits
-from sweepd.cli.options import Flags, Id, Json, Wait, given, group, overlaid, spec_flags
+from sweepd.cli.options import (
+    Flags,
+    Id,
+    Json,
+    Wait,
+    check_writable,
+    given,
+    group,
+    overlaid,
+    spec_flags,
+)
 from sweepd.errors import Invalid
 
 if TYPE_CHECKING:
@@ -39,9 +49,9 @@ def run(
 
     document = _spec(spec, flags)
     if dry_run:
-        return _dry_run(document, json)
-    if model and (model.is_dir() or not model.parent.is_dir()):
-        raise Invalid(f"--model {model} is not a file in a folder that exists")
+        _dry_run(document, json)
+        return
+    check_writable(model)
     with Session("trials") as session:
         _finish(session, session.submit(document).id, json, model=model, pause=True)
 
@@ -64,7 +74,8 @@ def submit(
 
     document = _spec(spec, flags)
     if dry_run:
-        return _dry_run(document, json)
+        _dry_run(document, json)
+        return
     with Session("server") as session:
         _started(session, session.submit(document, key), wait, json)
 
@@ -230,7 +241,8 @@ def _started(session: "Session", experiment: "Experiment", wait: bool, json: boo
     from sweepd.cli import output
 
     if wait:
-        return _finish(session, experiment.id, json)
+        _finish(session, experiment.id, json)
+        return
     output.note(f"{experiment.name} is {experiment.state}.")
     if session.private and experiment.state in ("queued", "running"):
         output.note(f"No server is running: `sweepd wait {experiment.id}` runs it.")

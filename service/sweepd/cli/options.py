@@ -2,11 +2,14 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from sweepd.errors import Invalid
 
 Command = Callable[..., None]
 Flags = dict[str, Any]
@@ -15,6 +18,7 @@ Id = Annotated[str, Argument(metavar="ID", help="An experiment's id, or `last` f
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Wait = Annotated[bool, Option("--wait", help="Wait for its end, and show the best.")]
 Out = Annotated[Path | None, Option("--out", "-o", help="Write to this file.")]
+Param = Annotated[list[str] | None, Option(metavar="NAME=VALUE", help="Hold it fixed; repeatable.")]
 
 
 def group(name: str, gather: Callable[..., Flags]) -> Callable[[Command], Command]:
@@ -74,7 +78,7 @@ def spec_flags(
     target: Annotated[str | None, _text("DOMAIN", "Adaptation: the domain to predict.")] = None,
     trials: Annotated[int | None, _text("N", "The budget in trials.")] = None,
     seconds: Annotated[float | None, _text("S", "The budget in running time.")] = None,
-    param: Annotated[list[str] | None, _text("NAME=VALUE", "Hold it fixed; repeatable.")] = None,
+    param: Param = None,
     selection: Annotated[str | None, _text("RULE", "validation, label-free or oracle.")] = None,
     seed: Annotated[int | None, _text("N", "Seeds the sampler and the training.")] = None,
     name: Annotated[str | None, _text("TEXT", "The experiment's name.")] = None,
@@ -82,7 +86,7 @@ def spec_flags(
     """The part of a spec that the flags give."""
     sections = {
         "data": given({"dataset": dataset, "source": source, "target": target}),
-        "params": dict(map(_setting, param or ())),
+        "params": fixed(param),
         "search": given({"seed": seed}),
         "budget": given({"trials": trials, "seconds": seconds}),
     }
@@ -90,9 +94,12 @@ def spec_flags(
     return given({"name": name, "trainer": trainer, "selection": selection}) | filled
 
 
+def fixed(settings: list[str] | None) -> Flags:
+    return dict(map(_setting, settings or ()))
+
+
 def _setting(text: str) -> tuple[str, Any]:
     from sweepd.documents import parse
-    from sweepd.errors import Invalid
 
     name, equals, value = text.partition("=")
     if not equals:
@@ -106,3 +113,9 @@ def overlaid(document: Flags, flags: Flags) -> Flags:
         key: old | new if isinstance(old := document.get(key), dict) else new
         for key, new in flags.items()
     }
+
+
+def check_writable(file: Path | None) -> None:
+    """Before the work whose result it is to hold."""
+    if file and (file.is_dir() or not os.access(file.parent, os.W_OK)):
+        raise Invalid(f"cannot write {file}; name a file in a folder that exists")

@@ -54,7 +54,8 @@ def table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> Non
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     if not out.is_terminal or len(lines) > FITTED_ROWS:
         padded = ("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines)
-        return write("".join(f"{line}\n" for line in padded))
+        write("".join(f"{line}\n" for line in padded))
+        return
     shown = Table(box=None, show_header=bool(header), pad_edge=False, header_style="dim")
     for name, width in zip(lines[0] if lines else (), widths, strict=True):
         shown.add_column(Text(name), overflow="fold", no_wrap=width <= 10)

@@ -53,8 +53,11 @@ def _bars(last: ProgressColumn, transient: bool) -> Progress:
 
 
 @contextmanager
-def experiments(transient: bool = False) -> Iterator[Callable[[Experiment], None]]:
-    """A function that shows an experiment's progress, with a bar for each."""
+def experiments(forget: bool = False) -> Iterator[Callable[[Experiment], None]]:
+    """A function that shows an experiment's progress, with a bar for each.
+
+    With `forget`, an ended experiment leaves a line in place of its bar.
+    """
     tasks: dict[str, TaskID] = {}
     said: dict[str, tuple[str, float]] = {}
 
@@ -66,11 +69,14 @@ def experiments(transient: bool = False) -> Iterator[Callable[[Experiment], None
         bars.update(tasks[key], completed=progress.done, total=progress.total, summary=summary)
         before, when = said.get(key, ("queued", time.monotonic()))
         due = state != before or (state not in ENDED and time.monotonic() > when + LINE_SECONDS)
-        if due and bars.disable:
+        gone = forget and state in ENDED
+        if gone:
+            bars.remove_task(tasks.pop(key))
+        if gone or (due and bars.disable):
             note(f"{name}: {summary}")
         said[key] = state, time.monotonic() if due else when
 
-    with _bars(TextColumn("{task.fields[summary]}", markup=False), transient) as bars:
+    with _bars(TextColumn("{task.fields[summary]}", markup=False), transient=forget) as bars:
         yield show
 
 

@@ -61,7 +61,8 @@ def trials(
         experiment = session.experiment(session.find(id))
         show.warn(experiment)
         if number is not None:
-            return output.result(session.trial(experiment, number), json, show.trial)
+            output.result(session.trial(experiment, number), json, show.trial)
+            return
         only: Any = state
         found = session.trials(experiment, only, "score" if top else "number", top or limit, offset)
         output.result(found, json, lambda _: show.trials(found, experiment))

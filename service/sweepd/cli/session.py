@@ -1,7 +1,7 @@
 """A client for a command, with a private server behind it if none is running."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
@@ -46,7 +46,7 @@ class Session(Client):
         raise NotFound("you have no experiment yet; start one with `sweepd run`")
 
     @contextmanager
-    def pausing(self, keys: list[str], advice: str) -> Iterator[None]:
+    def pausing(self, keys: Iterable[str], advice: str = "") -> Iterator[None]:
         """If the command is stopped, pause `keys`, so that no later command finds them running."""
         try:
             yield
@@ -56,7 +56,7 @@ class Session(Client):
                 with suppress(SweepdError):
                     self.pause(key)
             with suppress(OSError):  # the terminal may be gone
-                output.note(f"Paused; {advice}.")
+                output.note(f"Paused; {advice}." if advice else "Stopped.")
             raise
 
     def _locate(self) -> tuple[str, str | None]:

@@ -126,7 +126,8 @@ def trial(found: Trial) -> None:
 
 def curves(found: list[Curve]) -> None:
     if not found:
-        return note("There are no curves: only trials of several steps have them.")
+        note("There are no curves: only trials of several steps have them.")
+        return
     names = dict.fromkeys(["step", *(name for c in found for step in c.steps for name in step)])
     table(
         ["trial", *names],
@@ -176,7 +177,7 @@ def best(found: Best, of: Experiment) -> None:
         ],
     )
     say()
-    fixed = {n: v for n, v in found.params.items() if n not in varied and v is not None}
+    fixed = {n: v for n, v in found.params.items() if n not in varied and v not in (None, "")}
     untested = of.dataset and of.state == "completed" and not found.test
     test = "none, since the test rows have no labels" if untested else None
     fields({"test accuracy": test} | _evidence(found) | {"held fixed": fixed})
@@ -187,13 +188,16 @@ def best(found: Best, of: Experiment) -> None:
 
 def _evidence(found: Best) -> dict[str, object]:
     confirmed, second = found.confirmation, found.runner_up
+    if second and found.defaults and second.trial == found.defaults.trial:
+        second = None
     edges = ", ".join(f"{name} ({end} end)" for name, end in found.at_edge.items())
     return {
-        "selection": f"{found.selection}. {found.splits}",
+        "selection": f"{found.selection}. {found.splits}".rstrip(". "),
         "confirmed": _estimate(confirmed),
         "failed seeds": (confirmed and confirmed.failed_seeds) or None,
         "over the defaults": _estimate(confirmed and confirmed.versus_defaults, "+.3g"),
-        "over the runner-up": _estimate(confirmed and confirmed.versus_runner_up, "+.3g"),
+        "over the runner-up": second
+        and _estimate(confirmed and confirmed.versus_runner_up, "+.3g"),
         "test over seeds": _estimate(found.test and found.test.over_seeds, ".1%"),
         "runner-up": second and f"trial {second.trial}, at {cell(second.score)}",
         "tied trials": some(found.ties),

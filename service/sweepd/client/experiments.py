@@ -91,7 +91,7 @@ class Experiments(Connection):
         began = time.monotonic()
         deadline = began + (float("inf") if timeout is None else timeout)
         while True:
-            found = self._patiently(lambda: self.experiment(experiment), deadline)
+            found = self.patiently(lambda: self.experiment(experiment), deadline)
             if progress:
                 progress(found)
             if found.state in ENDED:
@@ -113,7 +113,7 @@ class Experiments(Connection):
             except (httpx.TransportError, Unavailable):
                 time.sleep(0.2)
             # A server that shuts down also closes its streams.
-            ended = self._patiently(lambda: self.experiment(experiment)).state in ENDED
+            ended = self.patiently(lambda: self.experiment(experiment)).state in ENDED
 
     def pause(self, experiment: Key) -> Experiment:
         return self._read(Experiment, of(experiment, "pause"), "POST")
@@ -135,6 +135,17 @@ class Experiments(Connection):
     def delete(self, experiment: Key) -> None:
         self._request("DELETE", of(experiment))
 
+    def patiently(self, ask: Callable[[], T], deadline: float = float("inf")) -> T:
+        """`ask()`, again and again while a server that has answered before is away."""
+        deadline = min(deadline, time.monotonic() + self.patience * self._answered)
+        while True:
+            try:
+                return ask()
+            except Unavailable:
+                if time.monotonic() >= deadline:
+                    raise
+                time.sleep(0.5)
+
     def _stream(self, experiment: Key, after: int) -> Iterator[Event]:
         path, fields = of(experiment, "events"), {}
         with closing(self._request("GET", path, params={"after": after}, stream=True)) as response:
@@ -147,16 +158,6 @@ class Experiments(Connection):
                     fields[name] = value
                     if not line and (data := fields.pop("data", None)):
                         yield Event(int(fields["id"]), fields["event"], json.loads(data))
-
-    def _patiently(self, ask: Callable[[], T], deadline: float = float("inf")) -> T:
-        deadline = min(deadline, time.monotonic() + self.patience * self._answered)
-        while True:
-            try:
-                return ask()
-            except Unavailable:
-                if time.monotonic() >= deadline:
-                    raise
-                time.sleep(0.5)
 
     def _pages(
         self, model: type[M], path: str, limit: int | None, offset: int, filters: dict[str, Any]
