@@ -3,7 +3,7 @@
 import errno
 from collections.abc import Mapping
 
-from fastapi import APIRouter, Depends, FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
@@ -13,6 +13,9 @@ from sweepd import documents
 from sweepd.api import datasets, events, experiments, models, results, system, tokens
 from sweepd.api.auth import authenticate
 from sweepd.api.bodies import add_body_schemas
+from sweepd.api.pages import routes as pages
+from sweepd.api.pages.headers import BrowserHeaders
+from sweepd.api.pages.rendering import error_page
 from sweepd.errors import DiskFull, SweepdError, Unauthorized
 from sweepd.service import Service
 from sweepd.views import Error
@@ -35,15 +38,17 @@ def create_app(service: Service) -> FastAPI:
         guarded.include_router(resource.router)
     app.include_router(system.public, prefix=PREFIX)
     app.include_router(guarded, prefix=PREFIX)
+    app.include_router(pages.router)
+    app.add_middleware(BrowserHeaders)
     for kind in (SweepdError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _respond)
     add_body_schemas(app)
     return app
 
 
-def _respond(request: Request, error: Exception) -> JSONResponse:
+def _respond(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return _error(error.status_code, SweepdError(error.detail), error.headers)
+        return _error(request, error.status_code, SweepdError(error.detail), error.headers)
     if isinstance(error, RequestValidationError):
         error = documents.invalid({**e, "loc": e["loc"][1:]} for e in error.errors())
     elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -51,8 +56,12 @@ def _respond(request: Request, error: Exception) -> JSONResponse:
     if not isinstance(error, SweepdError):
         error = SweepdError(f"internal error ({type(error).__name__}); see the server's output")
     challenge = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else None
-    return _error(error.status, error, challenge)
+    return _error(request, error.status, error, challenge)
 
 
-def _error(status: int, error: SweepdError, headers: Mapping[str, str] | None) -> JSONResponse:
+def _error(
+    request: Request, status: int, error: SweepdError, headers: Mapping[str, str] | None
+) -> Response:
+    if not request.url.path.startswith(PREFIX) and "text/html" in request.headers.get("accept", ""):
+        return error_page(request, status, str(error))
     return JSONResponse({"detail": str(error), "problems": error.problems}, status, headers)

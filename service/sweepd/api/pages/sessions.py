@@ -61,7 +61,9 @@ class Sessions:
             self._open[digest(cookie)] = Session(token_digest, digest(proof), now + SESSION_SECONDS)
             own = [k for k, session in self._open.items() if session.token_digest == token_digest]
             oldest = own[:-SESSIONS_A_TOKEN]
-            self._open = {k: s for k, s in self._open.items() if s.expires > now and k not in oldest}
+            self._open = {
+                k: s for k, s in self._open.items() if s.expires > now and k not in oldest
+            }
             self._save()
         return cookie, proof
 

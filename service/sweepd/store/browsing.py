@@ -1,0 +1,54 @@
+"""Queries that choose a few of an experiment's trials, however many it has."""
+
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from sweepd.records import TrialRecord, TrialState
+from sweepd.store import trials
+from sweepd.store.database import Connection
+from sweepd.store.tables import trials as table
+from sweepd.store.trials import _FINISHED_SEARCH
+
+
+class Order(NamedTuple):
+    column: Literal["number", "state", "cost", "steps", "seconds", "params", "metrics"]
+    key: str | None = None
+    """Within `params` or `metrics`."""
+    numeric: bool = True
+
+
+def sorted_page(
+    connection: Connection,
+    experiment: str,
+    order: Order,
+    descending: bool,
+    state: TrialState | None,
+    limit: int,
+    offset: int,
+) -> list[TrialRecord]:
+    """Scores of trials that did not finish the search are not alike, so by those they come last."""
+    value: Any = table.c[order.column]
+    if order.key:
+        value = value[order.key].as_float() if order.numeric else value[order.key].as_string()
+    keys = [(value.desc() if descending else value.asc()).nulls_last(), table.c.number]
+    if order.column in ("cost", "metrics"):
+        keys.insert(0, sa.case((_FINISHED_SEARCH, 0), (table.c.state == "completed", 1), else_=2))
+    query = sa.select(table.c.number).where(table.c.experiment == experiment)
+    if state:
+        query = query.where(table.c.state == state)
+    numbers = connection.scalars(query.order_by(*keys).limit(limit).offset(offset)).all()
+    found = trials.numbered(connection, experiment, numbers)
+    return [found[number] for number in numbers]
+
+
+def record_setters(connection: Connection, experiment: str, limit: int) -> list[TrialRecord]:
+    """The completed trials of the search that beat every one before them, in order. Of more than
+    `limit`, an even choice that keeps the last."""
+    query = sa.select(table.c.number).where(table.c.experiment == experiment, _FINISHED_SEARCH)
+    numbers: list[int] = []
+    for number in connection.scalars(query.order_by(table.c.cost, table.c.number)).all():
+        if not numbers or number < numbers[-1]:
+            numbers.append(number)
+    found = trials.numbered(connection, experiment, numbers[:: len(numbers) // limit + 1])
+    return [found[number] for number in sorted(found)]
