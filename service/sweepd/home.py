@@ -17,6 +17,11 @@ class Home:
         return self.root / "sweepd.db"
 
     @property
+    def identity(self) -> Path:
+        """Pairs the home with its PostgreSQL database."""
+        return self.root / "id"
+
+    @property
     def datasets(self) -> Path:
         return self.root / "datasets"
 

@@ -7,6 +7,9 @@ from typing import Any, Literal
 from sweepd.errors import SweepdError
 from sweepd.plan import Cluster
 
+FAREWELL_SECONDS = 4
+"""What a dispatcher that is sent None gets to leave a cluster in good order."""
+
 
 @dataclass(frozen=True)
 class Nudge:

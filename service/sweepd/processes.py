@@ -1,10 +1,18 @@
-"""Ending the processes that a dispatcher started."""
+"""Ray's processes: a folder for their sockets, and ending them."""
 
 import os
+import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
+
+
+def socket_folder() -> Path:
+    """A new private folder. A socket's path has room for about 100 bytes."""
+    parent = tempfile.gettempdir() if len(tempfile.gettempdir()) < 19 else "/tmp"
+    return Path(tempfile.mkdtemp(prefix="sweepd-", dir=parent))
 
 
 def end_session(leader: int) -> None:

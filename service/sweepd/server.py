@@ -36,6 +36,10 @@ def running(settings: Settings, ray: bool = True) -> Iterator[Server]:
         settings.paths.create()
         stack.enter_context(_own_home(settings))
         listener = stack.enter_context(_listen(settings))
+        if settings.database_url:
+            from sweepd.store.claim import claimed
+
+            stack.enter_context(claimed(settings.database_url, settings.paths))
         supervisor = Supervisor(settings, trials=ray)
         stack.callback(supervisor.stop)
         if ray:

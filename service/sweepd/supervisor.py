@@ -8,7 +8,6 @@ import queue
 import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
@@ -18,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from sweepd.errors import Unavailable
-from sweepd.link import Answer, Condition, Nudge, Query
+from sweepd.link import FAREWELL_SECONDS, Answer, Condition, Nudge, Query
 from sweepd.plan import Cluster
-from sweepd.processes import end_session
+from sweepd.processes import end_session, socket_folder
 from sweepd.settings import Settings
 
 SECRETS = ("SWEEPD_TOKEN", "SWEEPD_DATABASE_URL")
@@ -63,6 +62,8 @@ class Supervisor:
     def stop(self) -> None:
         self._stopping.set()
         self._outbox.put(None)
+        if self._settings.ray_address and self._keeper.is_alive():
+            self._keeper.join(FAREWELL_SECONDS + 1)
         while self._keeper.is_alive():
             if self._process:
                 self._process.kill()
@@ -101,6 +102,9 @@ class Supervisor:
             except OSError:
                 if isinstance(message, Query):
                     self._interrupt(message.id)
+        with suppress(OSError):
+            if pipe := self._pipe:
+                pipe.send(None)
 
     def _keep_running(self) -> None:
         delay = 0.0
@@ -122,7 +126,9 @@ class Supervisor:
             with theirs:
                 self._process = process = self._spawn(theirs)
             with suppress(EOFError, OSError):
-                ours.send((self._settings.model_copy(update={"token": None}), scratch, self._trials))
+                ours.send(
+                    (self._settings.model_copy(update={"token": None}), scratch, self._trials)
+                )
                 self._pipe = ours
                 if self._open:
                     self.nudge()
@@ -167,9 +173,7 @@ class Supervisor:
 
     def _new_scratch(self) -> Path:
         self._remove_scratch()
-        # Ray's sockets go here, and a socket's path has room for about 100 bytes.
-        parent = tempfile.gettempdir() if len(tempfile.gettempdir()) < 24 else "/tmp"
-        scratch = Path(tempfile.mkdtemp(prefix="sweepd-", dir=parent))
+        scratch = socket_folder()
         (scratch / "home").symlink_to(self._settings.home)
         self._settings.paths.ray.mkdir(exist_ok=True)
         self._settings.paths.ray_scratch.symlink_to(scratch)

@@ -1,6 +1,7 @@
 """Reading and steering the Ray cluster."""
 
 import math
+import threading
 from collections.abc import Iterable
 
 import ray
@@ -9,19 +10,21 @@ from sweepd.plan import Demand
 
 MOST_REQUESTED = 1000
 
+_requesting = threading.Lock()
+
 
 def nodes() -> list[Demand]:
+    """Those that take trials."""
     alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     return [
         Demand(has.get("CPU", 0), has.get("GPU", 0), math.floor(has.get("memory", 0) / 2**27) / 8)
         for has in alive
+        if has.get("CPU")
     ]
 
 
 def request(demands: Iterable[Demand]) -> None:
     """Tell the autoscaler what the experiments would run if there were room. It takes integers."""
-    from ray.autoscaler.sdk import request_resources
-
     wanted = list(demands)
     bundles = []
     for demand in set(wanted):
@@ -29,11 +32,17 @@ def request(demands: Iterable[Demand]) -> None:
         amounts = {"CPU": demand.cpu, "GPU": demand.gpu, "memory": demand.memory_gb * 2**30}
         bundle = {k: math.ceil(v * together - 1e-9) for k, v in amounts.items() if v}
         bundles += [bundle] * math.ceil(wanted.count(demand) / together)
-    request_resources(bundles=bundles[:MOST_REQUESTED])
+    with _requesting:
+        _ask(bundles[:MOST_REQUESTED])
 
 
-def embedded_ray_died() -> bool:
-    node = ray._private.worker._global_node
-    return node is not None and any(
-        name in ("gcs_server", "raylet") for name, _ in node.dead_processes()
-    )
+def withdraw() -> None:
+    """Ask the autoscaler for nothing, for good."""
+    _requesting.acquire()
+    _ask([])
+
+
+def _ask(bundles: list[dict[str, int]]) -> None:
+    from ray.autoscaler.sdk import request_resources
+
+    request_resources(bundles=bundles)

@@ -48,7 +48,7 @@ class Dispatcher:
         self._sweeps: dict[str, Sweep] = {}
         self._trouble: str | None = None
         self._told: Condition | None = None
-        self._requested: list[Demand] = []
+        self._requested: list[Demand] | None = None
         self._nudged = threading.Event()
 
     def nudge(self) -> None:
@@ -157,8 +157,13 @@ class Dispatcher:
         sweeps = self._sweeps.values()
         waits = self._sharing.allot(sweeps, self._tune.idle_demands(), self._start)
         for sweep in sweeps:
-            waiting = waits.get(sweep.id) if sweep.problem.done() else "loading its data"
-            sweep.wait_for(waiting if not sweep.attempts else None)
+            if not sweep.problem.done():
+                sweep.wait_for("loading its data")
+            elif sweep.running:
+                starting = f"waiting for a worker with {sweep.demand} to start"
+                sweep.wait_for(None if sweep.working else starting)
+            else:
+                sweep.wait_for(waits.get(sweep.id))
 
     def _start(self, key: str) -> bool:
         sweep = self._sweeps[key]

@@ -1,6 +1,7 @@
 """One trial inside a worker, from its assignment to its last report."""
 
 import io
+import os
 import pkgutil
 import random
 import sys
@@ -36,7 +37,8 @@ def site_context(site: Site) -> Context:
     return Context(
         device="cuda" if ray.get_gpu_ids() else "cpu",
         cache=Cache(site.cache_bytes),
-        disk_cache=site.disk_cache or Path.home() / ".cache" / "sweepd",
+        disk_cache=site.disk_cache
+        or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sweepd",
         weights_folder=site.weights_folder,
     )
 

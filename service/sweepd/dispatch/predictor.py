@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import ray
 from ray.exceptions import RayActorError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from sweepd.dispatch.execution import site_context
 from sweepd.dispatch.messages import Site
@@ -58,10 +59,14 @@ class Predictions:
         self._site = site
         self._actor: Any = None
 
+    def _start(self) -> Any:
+        """On the server's own node, where it keeps no cluster's node from being scaled down."""
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        return ray.remote(num_cpus=0, scheduling_strategy=here)(SweepdPredictor).remote(self._site)
+
     def answer(self, query: Query, retry: bool = True) -> Answer:
         try:
-            actor = self._actor or ray.remote(num_cpus=0)(SweepdPredictor).remote(self._site)
-            self._actor = actor
+            actor = self._actor = self._actor or self._start()
             while (answer := ray.get(actor.answer.remote(query))) is None:
                 ray.get(actor.load.remote(str(query.model), query.model.read_bytes()))
             return answer

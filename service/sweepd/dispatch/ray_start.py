@@ -61,10 +61,9 @@ def start_ray(settings: Settings, scratch: Path) -> tuple[Any, str | None]:
     _adopt(quiet_environment(settings.paths.ray))
     import ray
 
-    # `init` has no option for this port, and with a second Ray on the machine the fixed one
-    # would leave the dashboard without logs.
+    # `init` does not take these options.
     params: Any = ray._private.parameter.RayParams
-    params.__init__ = partialmethod(params.__init__, dashboard_agent_listen_port=0)
+    params.__init__ = partialmethod(params.__init__, **nodes.NODE_OPTIONS)
     context = ray.init(
         "local",
         num_cpus=settings.cpus,

@@ -4,6 +4,7 @@ import importlib
 import io
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, TextIO
 
 from ray import tune
@@ -26,10 +27,14 @@ class _Recorder(io.TextIOBase):
         self._parts.append(text[-limits.LOG_CHARACTERS :])
         if len(self._parts) > 1000:
             self._parts[:] = ["".join(self._parts)[-limits.LOG_CHARACTERS :]]
-        return self._stream.write(text)
+        # A full disk under Ray's log must not fail the trial.
+        with suppress(OSError):
+            self._stream.write(text)
+        return len(text)
 
     def flush(self) -> None:
-        self._stream.flush()
+        with suppress(OSError):
+            self._stream.flush()
 
     def fileno(self) -> int:
         return self._stream.fileno()

@@ -25,7 +25,12 @@ class Database:
         else:
             self.engine = sa.create_engine(
                 _postgres_url(location),
-                connect_args={"connect_timeout": 5},
+                # Without the last two, a database whose machine vanished would hang a query.
+                connect_args={
+                    "connect_timeout": 5,
+                    "keepalives_idle": 15,
+                    "tcp_user_timeout": 30_000,
+                },
                 pool_pre_ping=True,
                 max_overflow=40,
             )
@@ -57,16 +62,22 @@ class Database:
 
     @contextmanager
     def _transaction(self, sqlite: str, postgres: str | None) -> Iterator[Connection]:
-        try:
-            with self.engine.begin() as connection:
-                if opening := sqlite if self.engine.name == "sqlite" else postgres:
-                    connection.exec_driver_sql(opening)
-                yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
-            cause = str(error.orig).partition("\n")[0]
-            if "disk is full" in cause or "No space left" in cause:
-                raise DiskFull("the disk is full; free some space") from error
-            raise Unavailable(f"the database is unavailable: {cause}") from error
+        with explained(), self.engine.begin() as connection:
+            if opening := sqlite if self.engine.name == "sqlite" else postgres:
+                connection.exec_driver_sql(opening)
+            yield connection
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn the faults that are the database's, not ours, into errors for users."""
+    try:
+        yield
+    except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
+        cause = str(error.orig).partition("\n")[0]
+        if "disk is full" in cause or "No space left" in cause:
+            raise DiskFull("the disk is full; free some space") from error
+        raise Unavailable(f"the database is unavailable: {cause}") from error
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:

@@ -85,6 +85,9 @@ events = sa.Table(
     sqlite_autoincrement=True,
 )
 
+home = sa.Table("home", metadata, sa.Column("id", sa.String, primary_key=True))
+"""On PostgreSQL, one row: the home that holds the files to which the other rows refer."""
+
 tokens = sa.Table(
     "tokens",
     metadata,

@@ -45,6 +45,7 @@ class Probe(Trainer):
         self.done += 1
         if p.diary:
             entry = {"x": p.x, "step": self.done, "pid": os.getpid(), "time": time.time()}
+            entry |= {"node": os.getenv("PROBE_NODE"), "gpu": os.getenv("CUDA_VISIBLE_DEVICES")}
             with Path(p.diary).open("a") as file:
                 file.write(json.dumps(entry) + "\n")
         value = (1 - (p.x - 0.7) ** 2 - p.y**2) * (1 - 0.5**self.done if p.epochs > 1 else 1)

@@ -34,6 +34,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_experiments_created"), "experiments", ["created"], unique=False)
     op.create_index(op.f("ix_experiments_dataset"), "experiments", ["dataset"], unique=False)
     op.create_index(op.f("ix_experiments_state"), "experiments", ["state"], unique=False)
+    op.create_table("home", sa.Column("id", sa.String(), primary_key=True))
     op.create_table(
         "tokens",
         sa.Column("name", sa.String(), nullable=False),
