@@ -66,6 +66,8 @@ class TrainerInfo(View):
     def of(cls, declaration: Declaration) -> Self:
         params = declaration.params
         parameters = params.model_json_schema().get("properties", {})
+        for name, default in params.defaults({}, None).items():
+            parameters[name]["default"] = default
         for name, how in params.tuning().items():
             parameters[name] |= {"when": how.when} if how.when else {}
         metrics = {"step": "The best step.", "seconds": "Time up to that step."}

@@ -44,6 +44,7 @@ class Sweep:
         self.ending: tuple[ExperimentState, str] | None = None
         self.waiting: str | None = None
         self._ending_since = self._waiting_since = self._written = 0.0
+        self._shown = record.state, record.reason
         self._stopper = Stopper(record.spec.stopping, record.resolved.steps)
         for number, curve in events.curves(connection, record.id).items():
             self._replay(number, curve)
@@ -120,6 +121,7 @@ class Sweep:
         resolved, keep = self.record.resolved, self.record.spec.keep_models
         leaders = self.course.leaders
         contested = trial.confirms is None and trial.started is None and len(leaders) >= keep
+        checkpoint = self.home.checkpoint(self.id, trial.number)
         assignment = Assignment(
             label=f"{self.record.name} ({self.id}) trial {trial.number}",
             trainer=self.record.trainer,
@@ -131,8 +133,7 @@ class Sweep:
             problem=self.problem.result(),
             threads=max(1, int(self.demand.cpu)),
             export_below=leaders[keep - 1].rank[0] if contested else math.inf,
-            checkpoint=trial.started
-            and self.journal.read(self.home.checkpoint(self.id, trial.number)),
+            checkpoint=self.journal.read(checkpoint) if trial.started else None,
             timed=self.course.budget.trial_seconds is not None,
         )
         self.journal.record(trial)

@@ -5,7 +5,7 @@ from typing import Any
 
 from sweepd.errors import Conflict, NotFound
 from sweepd.records import ENDED, ExperimentRecord, TestScore
-from sweepd.results.choice import Candidate, Choice, choose, estimate, lead
+from sweepd.results.choice import Candidate, Choice, choose, estimate, is_accuracy, lead
 from sweepd.results.verdict import verdict
 from sweepd.search.stopping import dominates
 from sweepd.store import experiments, trials
@@ -32,7 +32,7 @@ def best(connection: Connection, experiment: ExperimentRecord) -> Best:
     confirmation = None
     if winner.runs:
         confirmation = Confirmation(
-            **dict(estimate(winner.values)),
+            **dict(estimate(winner.values, is_accuracy(experiment))),
             trials=[run.number for run in winner.runs],
             failed_seeds=winner.failed_seeds,
             versus_runner_up=lead(winner, runner_up),

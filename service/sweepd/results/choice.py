@@ -101,12 +101,15 @@ def is_accuracy(experiment: ExperimentRecord) -> bool:
     return of_tasks and bool(resolved.tasks) and resolved.selection != "label-free"
 
 
-def estimate(values: Sequence[float]) -> Estimate:
+def estimate(values: Sequence[float], fraction: bool = False) -> Estimate:
+    """The interval of a `fraction`, such as an accuracy, is cut at 0 and 1."""
     from scipy.special import stdtrit
 
     mean = fmean(values)
     half = float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / len(values) ** 0.5
-    return Estimate(mean=mean, interval=(mean - half, mean + half), seeds=len(values))
+    low, high = mean - half, mean + half
+    interval = (max(low, 0), min(high, 1)) if fraction else (low, high)
+    return Estimate(mean=mean, interval=interval, seeds=len(values))
 
 
 def lead(winner: Candidate, other: Candidate | None) -> Estimate | None:

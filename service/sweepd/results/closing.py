@@ -2,11 +2,12 @@
 
 import logging
 import shutil
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from sweepd.datasets.library import Library
+from sweepd.datasets.splits import Plan
 from sweepd.errors import NotFound
 from sweepd.home import Home
 from sweepd.records import ExperimentRecord, ExperimentState, Tests, TestScore, now
@@ -14,9 +15,6 @@ from sweepd.resolve import divide
 from sweepd.results.choice import Candidate, Choice, choose, estimate
 from sweepd.store import events, experiments, trials
 from sweepd.store.database import Connection
-
-if TYPE_CHECKING:
-    from sweepd.datasets.splits import Plan
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +43,7 @@ class Closing:
                 log.exception("experiment %s could not be tested", key)
                 reason += f"; its predictions could not be tested ({type(error).__name__})"
         score = choice.ranking[0].score if choice.ranking else None
-        ended = {"state": state, "reason": reason, "finished": now()}
+        ended: dict[str, Any] = {"state": state, "reason": reason, "finished": now()}
         experiments.update(connection, key, counts=counts, score=score, tests=tests, **ended)
         if state != record.state:
             events.append(connection, key, [events.state_change(state, reason)])
@@ -70,7 +68,7 @@ class Closing:
         return Tests(best=best, defaults=defaults)
 
     def _test(
-        self, record: ExperimentRecord, plan: "Plan", candidate: Candidate | None
+        self, record: ExperimentRecord, plan: Plan, candidate: Candidate | None
     ) -> TestScore | None:
         if candidate is None or candidate.score is None:
             return None
@@ -84,7 +82,7 @@ class Closing:
         seeds = [
             (scores.get(run.number) or {"accuracy": 0.0})["accuracy"] for run in candidate.runs
         ]
-        return TestScore(**own, over_seeds=estimate(seeds) if seeds else None)
+        return TestScore(**own, over_seeds=estimate(seeds, fraction=True) if seeds else None)
 
     def _prune(self, record: ExperimentRecord, choice: Choice) -> None:
         """Predictions are small, and an extension needs them to test again, so they stay."""

@@ -66,7 +66,8 @@ class Course:
 
     @property
     def counts(self) -> dict[TrialState, int]:
-        return dict(self._finished + Counter(queued=len(self.queued), running=len(self.running)))
+        open_: dict[TrialState, int] = {"queued": len(self.queued), "running": len(self.running)}
+        return dict(self._finished + Counter(open_))
 
     @property
     def mean_seconds(self) -> float | None:

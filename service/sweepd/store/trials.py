@@ -63,8 +63,8 @@ def log(connection: Connection, experiment: str, number: int) -> str:
     return text
 
 
-def _of(connection: Connection, experiment: str, query: sa.Select[Any]) -> list[TrialRecord]:
-    rows = connection.execute(query.where(table.c.experiment == experiment))
+def _of(connection: Connection, experiment: str, query: Any) -> list[TrialRecord]:
+    rows: Any = connection.execute(query.where(table.c.experiment == experiment))
     return [TrialRecord(*row) for row in rows]
 
 
