@@ -8,6 +8,7 @@ import typer
 
 import sweepd
 from sweepd.cli import datasets, exits, experiments, papers, results, system
+from sweepd.dispatch import node
 
 app = typer.Typer(
     help="Hyperparameter search for multi-task learning and domain adaptation.",
@@ -24,6 +25,7 @@ for module in (papers, experiments, results, system):
 app.add_typer(papers.figures, name="figures")
 app.add_typer(datasets.app, name="datasets")
 app.add_typer(system.tokens, name="tokens")
+app.add_typer(node.app, name="node")
 
 
 def _print_version(asked: bool) -> None:
