@@ -50,10 +50,7 @@ class Lifecycle:
                 if same[0].spec != spec:
                     raise Conflict(f"this idempotency key made {same[0].id}, from another spec")
                 return same[0], False
-            if experiments.count(connection, OPEN) >= limits.ACTIVE_EXPERIMENTS:
-                raise Busy(
-                    f"{limits.ACTIVE_EXPERIMENTS} experiments are unfinished, which is the limit"
-                )
+            _check_room(connection)
             if record.dataset:
                 self._library.get(record.dataset)
             experiments.insert(connection, record)
@@ -144,6 +141,8 @@ class Lifecycle:
             if before.state not in origins:
                 raise Conflict(f"experiment {key} is {before.state}, so it cannot be {verb}")
             if values := changes(before):
+                if before.state in ENDED:
+                    _check_room(connection)
                 experiments.update(connection, key, revision=before.revision + 1, **values)
             after = experiments.get(connection, key)
             if after.state != before.state:
@@ -153,6 +152,11 @@ class Lifecycle:
 
 
 _REOPENED = {"state": "queued", "reason": None, "finished": None, "tests": Tests()}
+
+
+def _check_room(connection: Connection) -> None:
+    if experiments.count(connection, OPEN) >= limits.ACTIVE_EXPERIMENTS:
+        raise Busy(f"{limits.ACTIVE_EXPERIMENTS} experiments are unfinished, which is the limit")
 
 
 def _extended(experiment: ExperimentRecord, more: Extension) -> dict[str, Any]:

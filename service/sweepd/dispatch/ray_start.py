@@ -23,6 +23,8 @@ QUIET = {
     "TUNE_DISABLE_AUTO_INIT": "1",
 }
 BOUNDS = {
+    # Ray keeps a series for each task name for ever, and each trial has a name of its own.
+    "RAY_enable_metrics_collection": "0",
     "RAY_task_events_max_num_task_in_gcs": "2000",
     "RAY_task_events_max_dropped_task_attempts_tracked_per_job_in_gcs": "2000",
     "RAY_maximum_gcs_destroyed_actor_cached_count": "1000",

@@ -96,4 +96,7 @@ def _postgres_url(text: str) -> sa.URL:
         raise Invalid(
             "PostgreSQL needs its driver: install sweepd with the `postgres` extra"
         ) from None
-    return sa.make_url(f"postgresql+psycopg://{rest}")
+    try:
+        return sa.make_url(f"postgresql+psycopg://{rest}")
+    except (ValueError, sa.exc.ArgumentError):
+        raise Invalid("write the database URL as postgresql://USER:PASSWORD@HOST/NAME") from None
