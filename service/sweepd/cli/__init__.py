@@ -46,10 +46,13 @@ def _root(
 def main() -> None:
     exits.catch_signals()
     try:
-        app(prog_name="sweepd")
+        sys.exit(app(prog_name="sweepd", standalone_mode=False) or 0)
     except exits.Stopped as stop:
         sys.exit(stop.code)
     except Exception as error:
+        if isinstance(error, typer.TyperException) and error.message.startswith("Usage:"):
+            print(error.message, file=sys.stderr)  # a group was named with no command
+            sys.exit(exits.USAGE)
         if os.environ.get("SWEEPD_DEBUG"):
             raise
         from sweepd.cli.output import note

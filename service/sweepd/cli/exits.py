@@ -3,6 +3,8 @@
 import signal
 from types import FrameType
 
+from typer import TyperException
+
 from sweepd import errors
 
 FAILED, USAGE, TIMED_OUT = 1, 2, 7
@@ -52,6 +54,9 @@ def _stop(number: int, _: FrameType | None) -> None:
 def explain(error: Exception) -> tuple[int, str]:
     from pydantic import ValidationError
 
+    if isinstance(error, TyperException):
+        command = getattr(getattr(error, "ctx", None), "command_path", "sweepd")
+        return error.exit_code, f"{' '.join(error.format_message().split())} (see {command} --help)"
     code = CODES.get(type(error), FAILED)
     if isinstance(error, ValidationError) and error.title == "Settings":
         first = error.errors()[0]

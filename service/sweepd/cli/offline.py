@@ -28,7 +28,7 @@ def predict_files(file: Path, paths: list[Path], task: str | None, flags: Flags)
         kind="images" if len(card.input_shape) > 1 else "features",
         shape=card.input_shape,
         columns=card.columns and list(card.columns),
-        first_index=getattr(card, "first_index", None),
+        first_index=card.first_index,
     )
     uploads = [Upload(path, path.name or path.resolve(strict=True).name) for path in paths]
     rows, names = read_rows(uploads, learned_from, options)

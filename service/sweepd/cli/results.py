@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option, Typer
 
-from sweepd.cli.options import Flags, Id, Json, Out, group, read_flags
+from sweepd.cli.options import Flags, Id, Json, Out, check_writable, group, read_flags
 from sweepd.errors import Invalid
 
 app = Typer()
@@ -40,7 +40,8 @@ def best(
             show.warn(found)
             output.result(session.best_spec(found.experiment), json, show.yaml)
         else:
-            output.result(found, json, lambda _: show.best(found, session.experiment(_.experiment)))
+            experiment = session.experiment(found.experiment)
+            output.result(found, json, lambda _: show.best(found, experiment))
 
 
 @app.command()
@@ -114,6 +115,7 @@ def model(id: Id, out: Out = None, json: Json = False) -> None:
     from sweepd.cli import output, show
     from sweepd.cli.session import Session
 
+    check_writable(out)
     with Session() as session:
         show.warn(experiment := session.experiment(session.find(id)))
         path = session.download_model(experiment, out or f"{Path(experiment.id).name}-model.zip")
@@ -149,6 +151,7 @@ def predict(
     from sweepd.cli.session import Session
     from sweepd.results.exports import to_csv
 
+    check_writable(out)
     if Path(model).is_file() or "." in model or "/" in model:
         from sweepd.cli.offline import predict_files
 

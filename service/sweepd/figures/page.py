@@ -24,6 +24,9 @@ def page(figure: go.Figure, title: str, caption: str, made_from: list[Experiment
     config = {"displaylogo": False, "toImageButtonOptions": {"format": "svg"}}
     plot = figure.to_html(config=config, include_plotlyjs=True, full_html=False)
     keys = ", ".join(experiment.id for experiment in made_from)
+    first = made_from[0].spec
+    settings = first["data"] | first.get("params", {})
+    keys += ". The first has " + ", ".join(f"{name}: {value}" for name, value in settings.items())
     return (
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
         f"<title>{plain(title)}</title>\n"
