@@ -21,9 +21,11 @@ from sweepd.search.study import Outcome, Study
 from sweepd.settings import Settings
 from sweepd_spaces import Range, catalog
 from sweepd_spaces.space_check import build_space
+from sweepd_trainers.cache import Cache
 from sweepd_trainers.contract import Context
 from sweepd_trainers.trial import Trial
 
+CACHE_BYTES = 2**31
 GAMMAS = ("gamma_a", "gamma_i", "gamma_d", "gamma_m")
 SPACES = {
     "default": None,
@@ -40,7 +42,7 @@ def search(args, dataset, spec, fixed, selection):
     space = build_space(declaration.params, fixed, SPACES[args.space], data=plan.profile)
     defaults = declaration.params.resolve(space.defaults(), plan.profile)
     study = Study(space, "tpe", args.seed, first=[space.defaults()])
-    context = Context(disk_cache=args.home.cache)
+    context = Context(cache=Cache(CACHE_BYTES), disk_cache=args.home.cache)
     trials, start = [], time.process_time()
     while len(trials) < args.trials and (config := study.ask()) is not None:
         params = declaration.params.resolve(config, plan.profile)
