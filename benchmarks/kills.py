@@ -6,7 +6,6 @@ Short and long trials write each step to a file of their own, which shows what r
 """
 
 import argparse
-import json
 import random
 import signal
 import time
@@ -17,6 +16,7 @@ import psutil
 
 from benchmarks.common import fresh_server
 from tests.support.server import until
+from tests.support.watching import diary
 
 PARTS = {
     "worker": ["ray::"],
@@ -54,12 +54,12 @@ def main(kills, rng):
         paces = {"short": {"sleep": 0.05}, "long": {"sleep": 0.4, "epochs": 6}}
         keys = {
             kind: server.submit(
-                params=paces[kind] | {"diary": str(diary)},
+                params=paces[kind] | {"diary": str(path)},
                 search={"sampler": "random"},
                 stopping={"rule": "none"},
                 budget={"trials": BATCH},
             )
-            for kind, diary in diaries.items()
+            for kind, path in diaries.items()
         }
         seen, made = {}, Counter()
 
@@ -87,7 +87,7 @@ def main(kills, rng):
         lost = twice = stuck = total = 0
         for kind, key in keys.items():
             ended, trials = server.wait(key, 900), server.trials(key, limit=10_000)
-            steps = [json.loads(line) for line in diaries[kind].read_text().splitlines()]
+            steps = diary(diaries[kind])
             last_step = {step["x"]: step["time"] for step in steps}
             total += len(trials)
             stuck += ended["budget"]["trials"] - sum(t["state"] == "completed" for t in trials)

@@ -37,13 +37,22 @@ def parse(text: bytes | str) -> Any:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        if not mark and "character" in cause:
-            cause += "; save it as UTF-8"
-        raise Invalid(f"not valid JSON or YAML{place}: {cause[:200]}") from None
+        raise Invalid(f"not valid JSON or YAML{place}: {cause[:200]}{_fix(text, cause)}") from None
     except (ValueError, TypeError, AssertionError, LookupError) as error:
         raise Invalid(f"not valid JSON or YAML: {str(error)[:200]}") from None
     _check_contents(document)
     return document
+
+
+def _fix(text: bytes | str, cause: str) -> str:
+    """For the faults that an editor does not show."""
+    saved = text.encode() if isinstance(text, str) else text
+    before, space, _ = saved.partition("\N{NO-BREAK SPACE}".encode())
+    if space:
+        return f"; line {len((before + space).splitlines())} has a no-break space, so retype it"
+    if "'\\t'" in cause:
+        return "; indent with spaces, not tabs"
+    return "; save it as UTF-8" if "unacceptable character" in cause else ""
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -97,7 +106,8 @@ def _check_contents(document: Any) -> None:
 def validate(model: type[M], document: Any) -> M:
     if not isinstance(document, dict):
         keys = ", ".join(list(model.model_fields)[:3])
-        raise Invalid(f"expected a mapping with keys such as {keys}; got {_shown(document)!r}")
+        got = "it is empty" if document is None else f"got {_shown(document)!r}"
+        raise Invalid(f"expected a mapping with keys such as {keys}; {got}")
     try:
         return model.model_validate(document)
     except ValidationError as error:

@@ -114,7 +114,9 @@ class Supervisor:
                 was_ready = self._run_once()
             except OSError as error:
                 self.trouble = f"the dispatcher could not start: {error}"
-            self._first_outcome.set()
+            # A first start gets one more try: it may only have lost a race for a port.
+            if delay:
+                self._first_outcome.set()
             delay = 0 if was_ready else min(30, 2 * delay + 0.5)
             if not self._stopping.is_set():
                 log.warning("%s", self.trouble)

@@ -1,52 +1,22 @@
 """A server with default settings, its dashboard included."""
 
-import ipaddress
-import socket
-import threading
-
 import httpx
 import psutil
 import pytest
 
+from tests.support.network import beyond_loopback, listeners, recording_proxy
 from tests.support.server import Server, until
 
 
 @pytest.fixture(scope="module")
-def outbound():
-    """A proxy that records what it is asked for and passes nothing on."""
-    requests = []
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-
-        def record():
-            while True:
-                try:
-                    with listener.accept()[0] as connection:
-                        requests.append(connection.recv(200))
-                except OSError:
-                    return
-
-        threading.Thread(target=record, daemon=True).start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}", requests
-
-
-@pytest.fixture(scope="module")
-def default(tmp_path_factory, outbound):
-    proxies = {
-        "http_proxy": outbound[0],
-        "https_proxy": outbound[0],
-        "no_proxy": "127.0.0.1,localhost",
-    }
-    environment = proxies | {name.upper(): value for name, value in proxies.items()}
-    with Server(
-        tmp_path_factory.mktemp("default") / "home", SWEEPD_DASHBOARD="", **environment
-    ) as server:
-        server.key = server.run(name="told-apart", budget={"trials": 3})
+def default(tmp_path_factory):
+    home = tmp_path_factory.mktemp("default") / "home"
+    with (
+        recording_proxy() as (proxies, requests),
+        Server(home, SWEEPD_DASHBOARD="", **proxies) as server,
+    ):
+        server.key, server.outbound = server.run(name="told-apart", budget={"trials": 3}), requests
         yield server
-
-
-def is_loopback(address):
-    ip = ipaddress.ip_address(address.ip)
-    return (getattr(ip, "ipv4_mapped", None) or ip).is_loopback
 
 
 def test_the_dashboard_shows_a_trial_by_experiment_with_its_log(default):
@@ -69,12 +39,11 @@ def test_the_dashboard_shows_a_trial_by_experiment_with_its_log(default):
         )
 
 
-def test_it_listens_on_loopback_only_and_calls_nobody(default, outbound):
+def test_it_listens_on_loopback_only_and_calls_nobody(default):
     processes = [psutil.Process(default.process.pid), *default.processes()]
-    sockets = [s for p in processes if p.is_running() for s in p.net_connections("inet")]
-    assert sum(s.status == psutil.CONN_LISTEN for s in sockets) > 5
-    assert [s for s in sockets if not all(map(is_loopback, filter(None, (s.laddr, s.raddr))))] == []
-    assert outbound[1] == []
+    assert len(listeners(processes)) > 5
+    assert beyond_loopback(processes) == []
+    assert default.outbound == []
 
 
 def test_the_api_process_loads_neither_torch_nor_ray(default):

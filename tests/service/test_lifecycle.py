@@ -1,16 +1,12 @@
 """Budgets, and what users do to an experiment."""
 
-import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support.server import until
-
-
-def diary(path):
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+from tests.support.watching import diary
 
 
 def settled(server, key):

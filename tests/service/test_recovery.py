@@ -1,6 +1,5 @@
 """`kill -9` of each part, on one server of its own."""
 
-import json
 import signal
 from collections import Counter
 
@@ -8,26 +7,13 @@ import psutil
 import pytest
 
 from tests.support.server import Server, until
+from tests.support.watching import diary, gone
 
 
 @pytest.fixture(scope="module")
 def victim(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("victim") / "home") as server:
         yield server
-
-
-def diary(path):
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
-
-
-def gone(processes):
-    def alive(process):
-        try:
-            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return until(lambda: not any(map(alive, processes)), 30, "the processes to end")
 
 
 @pytest.mark.parametrize("part", ["worker", "dispatcher", "raylet", "gcs_server", "service"])

@@ -7,6 +7,8 @@ from sweepd.views import ORACLE_WARNING
 
 def verdict(experiment: ExperimentRecord, choice: Choice, ties: list[int]) -> str:
     sentences = [_against_defaults(experiment, choice)]
+    if tested := _on_test_rows(experiment, choice):
+        sentences.append(tested)
     if experiment.resolved.selection == "oracle":
         sentences.insert(0, ORACLE_WARNING)
     if experiment.resolved.stochastic and not choice.ranking[0].runs:
@@ -53,16 +55,23 @@ def _against_defaults(experiment: ExperimentRecord, choice: Choice) -> str:
             "which is within the noise between seeds."
         )
     if label_free:
-        return (
-            f"Tuning probably helped: the label-free evidence favours {name} over the defaults. "
-            "Only target labels could prove it."
-        )
+        return f"The evidence without target labels favours {name} over the defaults."
     return (
-        f"Tuning raised the score: {name} leads the defaults by {gain}. "
-        "The best of many trials overstates its lead"
-        + (
-            "; the test score does not."
-            if experiment.tests.best and experiment.resolved.selection != "oracle"
-            else "."
-        )
+        f"Tuning raised the score: {name} leads the defaults by {gain}, "
+        "though the best of many trials overstates its lead."
+    )
+
+
+def _on_test_rows(experiment: ExperimentRecord, choice: Choice) -> str | None:
+    best, defaults = experiment.tests.best, experiment.tests.defaults
+    if choice.ranking[0] is choice.defaults or experiment.resolved.selection == "oracle":
+        return None
+    if not (best and defaults):
+        unlabelled = experiment.state == "completed" and experiment.dataset and not best
+        return "There are no test labels to check that on." if unlabelled else None
+    ours, theirs = (t.over_seeds.mean if t.over_seeds else t.accuracy for t in (best, defaults))
+    outcome = "gained" if ours > theirs else "lost" if ours < theirs else "made no difference"
+    return (
+        f"On the test rows, which played no part in the choice, tuning {outcome}: "
+        f"{ours:.1%} against the defaults' {theirs:.1%}."
     )
