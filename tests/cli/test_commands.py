@@ -167,6 +167,12 @@ def test_users_text_stays_text_on_a_terminal(sweepd, monkeypatch):
     assert not any(text in shown for text in ("\x9b", "\u202e", "\x1b]", "\x07"))
 
 
+def test_a_narrow_terminal_loses_no_digit(capfd, monkeypatch):
+    monkeypatch.setattr(output, "out", Console(force_terminal=True, width=40))
+    output.table([f"column{i}" for i in range(12)], [[0.012345] * 12])
+    assert capfd.readouterr().out.count("0.012345") == 12
+
+
 def test_there_is_a_flag_for_each_way_of_reading(sweepd):
     assert list(inspect.signature(read_flags).parameters) == list(ReadOptions.model_fields)
     parts = ("source=" + table("s.csv", header="x,y,kind"), "target=s.csv")

@@ -65,5 +65,11 @@ def explain(error: Exception) -> tuple[int, str]:
     if isinstance(error, OSError) and error.filename:
         return code, f"{error.filename2 or error.filename}: {error.strerror}"
     if isinstance(error, errors.SweepdError | OSError):
-        return code, str(error)
-    return code, f"{type(error).__name__}: {error} (SWEEPD_DEBUG=1 shows the traceback)"
+        return code, _one_line(error)
+    return code, f"{type(error).__name__}: {_one_line(error)} (SWEEPD_DEBUG=1 shows the traceback)"
+
+
+def _one_line(error: Exception) -> str:
+    """Ray's errors hold whole logs, with the cause at the end."""
+    first, *rest = str(error).strip().split("\n")
+    return " ... ".join([first.strip(), *rest[-1:]])

@@ -27,7 +27,7 @@ def predict_files(file: Path, paths: list[Path], task: str | None, flags: Flags)
     learned_from = Manifest.model_construct(  # type: ignore[call-arg]
         kind="images" if len(card.input_shape) > 1 else "features",
         shape=card.input_shape,
-        columns=card.columns and list(card.columns),
+        columns=list(card.columns) if card.columns else None,
         first_index=card.first_index,
     )
     uploads = [Upload(path, path.name or path.resolve(strict=True).name) for path in paths]

@@ -18,6 +18,8 @@ from rich.text import Text
 T = TypeVar("T")
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+UNBROKEN = 20
+"""A column up to this wide is never wrapped."""
 FITTED_ROWS = 500
 """Fitting a table to the terminal takes a millisecond a row, so a longer one is only aligned."""
 
@@ -52,13 +54,15 @@ def note(text: str, style: str = "") -> None:
 def table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
     lines = [[cell(value) for value in row] for row in chain([header] if header else [], rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    if not out.is_terminal or len(lines) > FITTED_ROWS:
+    # Rich would squeeze a table of many columns until digits and whole columns were lost.
+    fits = sum(min(width, UNBROKEN) + 2 for width in widths) <= out.width
+    if not (out.is_terminal and fits) or len(lines) > FITTED_ROWS:
         padded = ("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines)
         write("".join(f"{line}\n" for line in padded))
         return
     shown = Table(box=None, show_header=bool(header), pad_edge=False, header_style="dim")
     for name, width in zip(lines[0] if lines else (), widths, strict=True):
-        shown.add_column(Text(name), overflow="fold", no_wrap=width <= 10)
+        shown.add_column(Text(name), overflow="fold", no_wrap=width <= UNBROKEN)
     for line in lines[bool(header) :]:
         shown.add_row(*map(Text, line))
     out.print(shown)

@@ -150,9 +150,9 @@ def _test_rows(tests: list[TestScore | None], oracle: bool) -> list[list[object]
     if not (tasks := next((list(test.per_task) for test in tests if test), None)):
         return []
     title = "test accuracy" + " (oracle)" * oracle
-    rows: list[list[object]] = [[title, *(_percent(t and t.accuracy) for t in tests)]]
+    rows: list[list[object]] = [[title, *(t and _percent(t.accuracy) for t in tests)]]
     for task in tasks if len(tasks) > 1 else ():
-        rows.append([f"  {task}", *(_percent(t and t.per_task.get(task)) for t in tests)])
+        rows.append([f"  {task}", *(t and _percent(t.per_task.get(task)) for t in tests)])
     return rows
 
 
@@ -198,7 +198,7 @@ def _evidence(found: Best) -> dict[str, object]:
         "over the defaults": _estimate(confirmed and confirmed.versus_defaults, "+.3g"),
         "over the runner-up": second
         and _estimate(confirmed and confirmed.versus_runner_up, "+.3g"),
-        "test over seeds": _estimate(found.test and found.test.over_seeds, ".1%"),
+        "test over seeds": found.test and _estimate(found.test.over_seeds, ".1%"),
         "runner-up": second and f"trial {second.trial}, at {cell(second.score)}",
         "tied trials": some(found.ties),
         "at the edge": edges and f"{edges}: a wider range may do better",

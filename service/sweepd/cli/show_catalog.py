@@ -12,7 +12,7 @@ MOST_NAMES = 12
 
 
 def when(moment: datetime | None) -> str | None:
-    return moment and moment.astimezone().strftime("%Y-%m-%d %H:%M")
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M") if moment else None
 
 
 def some(names: list[Any]) -> str:

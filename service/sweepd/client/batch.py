@@ -67,7 +67,7 @@ class Batch:
         if not self._reuse:
             return None
         stored = self.client.experiments(
-            dataset=spec.data and spec.data.dataset, trainer=spec.trainer
+            dataset=spec.data.dataset if spec.data else None, trainer=spec.trainer
         )
         same = [e for e in stored if Spec.model_validate(e.spec) == spec]
         if same:  # unless it has been extended, or the trainer's defaults have changed

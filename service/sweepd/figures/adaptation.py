@@ -88,7 +88,7 @@ def boundaries(batch: Batch, params: dict[str, Any]) -> str:
 def sensitivity(batch: Batch, data: dict[str, Any], params: dict[str, Any]) -> str:
     """Target accuracy as each gamma moves alone."""
     common = {"data": data, "selection": "oracle"}
-    sweeps = [
+    sweeps: list[dict[str, Any]] = [
         {
             "name": f"sensitivity-{gamma}",
             "trainer": "mtuda-rls",
@@ -98,7 +98,7 @@ def sensitivity(batch: Batch, data: dict[str, Any], params: dict[str, Any]) -> s
         }
         for gamma in GAMMAS
     ]
-    baselines = [
+    baselines: list[dict[str, Any]] = [
         {
             "name": f"sensitivity-{trainer}",
             "trainer": trainer,
