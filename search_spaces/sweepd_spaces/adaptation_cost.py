@@ -7,7 +7,7 @@ EXACT_ROWS = 20_000
 """The most rows, source and target together, whose kernel matrix is factorised."""
 RANK = 3072
 """The landmarks of the low-rank solver that takes over from there."""
-SINGLE_PRECISION = 3e6
+SINGLE_PRECISION = 1e6
 """The bound on the condition number up to which float32 is accurate."""
 
 

@@ -151,8 +151,11 @@ class KernelParams(ShallowParams):
         return True
 
     def plan(self, source: int, target: int, features: int) -> Plan:
-        stiffness = (1 + self.gamma_i / 10) / self.coupling()[1]
+        stiffness = max((1 + self.gamma_i / 10) / self.coupling()[1], 1)
         linear = self.kernel == "linear"
+        if not linear:
+            # A narrow kernel magnifies the rounding in distances, and a wide one drowns in it.
+            stiffness *= max(self.kernel_width**2, self.kernel_width**-2)
         return kernel_plan(source, target, features if linear else None, stiffness)
 
     def _solver_bytes(self, source: int, target: int, features: int) -> int:

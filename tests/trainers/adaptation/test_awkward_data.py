@@ -99,11 +99,18 @@ def test_weights_at_the_ends_of_their_bounds_stay_finite(name):
 
 
 @pytest.mark.parametrize("name", ["mtuda-rls", "mtuda-svm", "arrls"])
-@pytest.mark.parametrize("gamma_a", [1e-6, 2e-4])
+@pytest.mark.parametrize("gamma_a", [1e-6, 4e-4])
 def test_a_weak_ridge_on_a_singular_kernel_still_learns(name, gamma_a):
     """With too many rows to take float64 for their number alone."""
     x, y, target, truth = blobs(100, 410, features=2, noise=0.1, seed=3)
     assert accuracy(fit(name, x, y, target, gamma_a=gamma_a, kernel_width=1.0000001), truth) > 0.95
+
+
+@pytest.mark.parametrize("name", ["mtuda-rls", "mtuda-svm"])
+@pytest.mark.parametrize("width", [0.01, 0.0100001, 0.1000001])
+def test_a_narrow_kernel_on_near_duplicates_still_learns(name, width):
+    x, y, _, _ = blobs(410, features=60, noise=1e-4)
+    assert accuracy(fit(name, x, y, x, gamma_a=0.01, gamma_i=100, kernel_width=width), y) == 1
 
 
 @pytest.mark.parametrize("name", METHODS)
