@@ -40,6 +40,10 @@ def running(settings: Settings, ray: bool = True) -> Iterator[Server]:
             from sweepd.store.claim import claimed
 
             stack.enter_context(claimed(settings.database_url, settings.paths))
+        elif settings.paths.identity.exists():
+            raise Conflict(
+                f"the experiments of {settings.home} are in PostgreSQL; set SWEEPD_DATABASE_URL"
+            )
         supervisor = Supervisor(settings, trials=ray)
         stack.callback(supervisor.stop)
         if ray:

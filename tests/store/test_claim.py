@@ -7,6 +7,8 @@ import pytest
 
 from sweepd.errors import Conflict, Invalid, Unavailable
 from sweepd.home import Home
+from sweepd.server import running
+from sweepd.settings import Settings
 from sweepd.store.claim import claimed
 from sweepd.store.database import Database
 from tests.support.server import until
@@ -25,6 +27,8 @@ def test_another_home_is_refused_until_it_is_told_to_take_over(postgres, tmp_pat
             pass
     message = refusal(url, second)
     assert "belongs to another sweepd home" in message
+    assert not second.identity.exists()
+    second.create()
     second.identity.write_text(re.search(r"write (\w+) into", message)[1] + "\n")
     with claimed(url, second):
         pass
@@ -47,6 +51,25 @@ def test_a_copy_of_the_home_is_refused_even_after_a_restart_of_the_database(post
         assert "another sweepd is running" in refusal(url, copy)
     until(lambda: not locks(), 30, "the lock to be released")
     onlooker.close()
+
+
+def test_a_home_on_postgresql_is_not_opened_on_an_empty_sqlite(postgres, tmp_path):
+    with claimed(postgres.new_database(), Home(tmp_path)):
+        pass
+    settings = Settings(home=tmp_path, port=0, database_url=None)
+    with pytest.raises(Conflict, match="SWEEPD_DATABASE_URL"), running(settings, ray=False):
+        pass
+
+
+def test_a_restored_dump_belongs_to_the_same_home(postgres, tmp_path):
+    url, restored, home = postgres.new_database(), postgres.new_database(), Home(tmp_path / "1")
+    with claimed(url, home):
+        pass
+    postgres.run("pg_dump", "--format=custom", "--file=dump", url)
+    postgres.run("pg_restore", "--no-owner", f"--dbname={restored}", "dump")
+    assert "another sweepd home" in refusal(restored, Home(tmp_path / "2"))
+    with claimed(restored, home):
+        pass
 
 
 def test_a_wrong_password_is_named_but_not_shown(postgres, tmp_path):

@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,6 +39,7 @@ def head(
     if (ip := locate(f"{host}:{port}")[0]) == "0.0.0.0":
         raise Invalid("--host takes this machine's name or address, as other nodes reach it")
     options = {"num_cpus": cpus, "num_gpus": gpus, "include_dashboard": dashboard}
+    options["dashboard_port"] = 8265 if dashboard else 0
     with _workplace(folder) as place:
         raise Unavailable(_serve(ip, place, gcs_server_port=port, dashboard_host=ip, **options))
 
@@ -47,12 +49,17 @@ def join(
     address: Annotated[str, Argument(help="HOST:PORT of the head.")],
     cpus: Cpus = None,
     gpus: Gpus = None,
+    one_gpu: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Take one GPU that no other node with this folder has."),
+    ] = None,
     folder: Folder = None,
 ) -> None:
     """Run a worker node, until Ctrl-C. It waits for the head, and joins again if that restarts."""
     environment = dict(os.environ)
-    with _workplace(folder) as place:
-        cause = _serve(_wait_for(address), place, head=address, num_cpus=cpus, num_gpus=gpus)
+    with _claim_gpu(one_gpu) if one_gpu else nullcontext(), _workplace(folder) as place:
+        options = {"num_cpus": cpus, "num_gpus": 1 if one_gpu else gpus}
+        cause = _serve(_wait_for(address), place, head=address, **options)
     print(f"{cause}; joining again", flush=True)
     # Ray remembers its cluster for the life of a process.
     os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)
@@ -67,6 +74,20 @@ def wrap(command: Annotated[list[str], Argument(help="Write it after `--`.")]) -
 
     quiet = token_environment() | quiet_environment(socket_folder(), loopback=False)
     os.execvpe(command[0], command, os.environ | quiet)
+
+
+def _claim_gpu(locks: Path) -> AbstractContextManager[object]:
+    """Compose gives every replica of a service the same devices, so they share them out."""
+    from filelock import FileLock, Timeout
+
+    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES") or subprocess.check_output(query, text=True)
+    for gpu in (gpus := listed.replace(",", " ").split()):
+        with suppress(Timeout):
+            lock = FileLock(locks / f"{gpu}.lock", timeout=0).acquire()
+            os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+            return lock
+    raise Unavailable(f"other nodes have all {len(gpus)} GPUs of this machine; run fewer workers")
 
 
 def _wait_for(address: str) -> str:

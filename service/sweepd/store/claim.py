@@ -82,11 +82,10 @@ def _keep(database: Database, connection: Connection, released: threading.Event)
 
 def _pair(database: Database, home: Home) -> None:
     file = home.identity
-    if not file.exists():
-        write_whole(file, secrets.token_hex(8).encode())
-    ours = file.read_text().strip()
+    ours = file.read_text().strip() if file.exists() else secrets.token_hex(8)
     with database.write() as connection:
         if (theirs := connection.scalar(table.select())) is None:
+            write_whole(file, ours.encode())
             connection.execute(table.insert(), {"id": ours})
         elif theirs != ours:
             raise Conflict(

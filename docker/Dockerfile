@@ -1,0 +1,34 @@
+# From the repository's root:
+#   docker build -f docker/Dockerfile --target cpu  -t sweepd:cpu  .
+#   docker build -f docker/Dockerfile --target cuda -t sweepd:cuda .
+# Both have the same Python, which Ray requires of all nodes in a cluster.
+
+FROM python:3.11-slim-bookworm AS wheel
+WORKDIR /source
+COPY pyproject.toml README.md ./
+COPY search_spaces search_spaces
+COPY trainers trainers
+COPY service service
+RUN pip wheel --no-cache-dir --no-deps --wheel-dir /wheel .
+
+FROM python:3.11-slim-bookworm AS base
+RUN useradd --uid 10001 --create-home sweepd \
+    && install -d -o sweepd -g sweepd -m 700 /data /home/sweepd/.cache
+ENV SWEEPD_HOME=/data PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1
+WORKDIR /home/sweepd
+EXPOSE 8470
+CMD ["sweepd", "serve", "--host", "0.0.0.0"]
+
+# PyTorch's wheels carry the CUDA libraries, and NVIDIA's container toolkit adds the host's driver.
+FROM base AS cuda
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+RUN pip install torch torchvision
+RUN --mount=from=wheel,source=/wheel,target=/wheel \
+    pip install "$(echo /wheel/sweepd-*.whl)[postgres]"
+USER 10001
+
+FROM base AS cpu
+RUN pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
+RUN --mount=from=wheel,source=/wheel,target=/wheel \
+    pip install "$(echo /wheel/sweepd-*.whl)[postgres]"
+USER 10001

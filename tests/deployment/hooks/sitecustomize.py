@@ -1,0 +1,26 @@
+"""Loaded by every Python on a test node: records the files it uses, and can spoil its sweepd."""
+
+import os
+import sys
+from pathlib import Path
+
+FOLDER = Path(os.environ["PROBE_FOLDER"])
+_record = os.open(FOLDER / "paths", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+
+
+def _audit(event, arguments):
+    uses_a_path = event in ("open", "os.mkdir", "os.listdir", "os.scandir", "os.chdir")
+    if uses_a_path and not (path := str(arguments[0])).startswith((sys.prefix, sys.base_prefix)):
+        os.write(_record, f"{path}\n".encode())
+
+
+class _Spoiler:
+    def find_spec(self, name, path, target=None):
+        if name == "sweepd" and (FOLDER / "missing").exists():
+            raise ModuleNotFoundError("No module named 'sweepd'", name=name)
+        if name == "sweepd.dispatch" and (FOLDER / "different").exists():
+            sys.modules["sweepd"].__version__ = "0.0.1"
+
+
+sys.addaudithook(_audit)
+sys.meta_path.insert(0, _Spoiler())

@@ -1,0 +1,60 @@
+"""What can be said of docker/ without an engine. `test_cluster` runs its commands."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from sweepd.dispatch.ray_start import QUIET
+from tests.deployment.stack import DOCKER, SERVICES, localized
+
+CLUSTER, *_ = YAML(typ="safe").load_all(DOCKER / "kuberay.yaml")
+
+
+def test_compose_has_no_default_secret_and_publishes_on_loopback_only():
+    settings = [item for s in SERVICES.values() for item in s["environment"].items()]
+    secret = [value for name, value in settings if re.search("TOKEN|PASSWORD|DATABASE", name)]
+    assert len(secret) > 5 and all(re.search(r"\$\{\w+:\?", value) for value in secret)
+    published = [port for service in SERVICES.values() for port in service.get("ports", [])]
+    assert sorted(published) == ["127.0.0.1:8265:8265", "127.0.0.1:8470:8470"]
+
+
+def test_only_the_api_gets_the_owners_token_the_database_and_the_home():
+    for name in ("head", "cpu-worker", "gpu-worker"):
+        service = SERVICES[name]
+        assert list(service["environment"]) == ["RAY_AUTH_TOKEN"] and service["networks"] == ["ray"]
+        assert "home:/data" not in service.get("volumes", [])
+
+
+def test_each_image_ends_as_a_user_other_than_root():
+    stages = re.split(r"^FROM \S+ AS ", (DOCKER / "Dockerfile").read_text(), flags=re.M)[1:]
+    users = {stage.split()[0]: re.findall(r"^USER (\d+)", stage, re.M) for stage in stages}
+    targets = {service["build"]["target"] for service in SERVICES.values() if "build" in service}
+    assert {target: users[target] for target in targets} == {"cpu": ["10001"], "cuda": ["10001"]}
+
+
+def test_kuberays_start_command_runs_in_the_quiet_environment():
+    spec = CLUSTER["spec"]
+    assert spec["rayVersion"].split(".")[:2] == version("ray").split(".")[:2]
+    groups = [spec["headGroupSpec"], *spec["workerGroupSpecs"]]
+    (command,) = {tuple(g["template"]["spec"]["containers"][0]["command"]) for g in groups}
+    show = f"{sys.executable} -c 'import json, os; print(json.dumps(dict(os.environ)))'"
+    env = os.environ | {"KUBERAY_GEN_RAY_START_CMD": show, "RAY_AUTH_TOKEN": "made-up"}
+    seen = json.loads(subprocess.check_output(localized(list(command), {}), env=env))
+    assert QUIET.items() <= seen.items() and seen["RAY_AUTH_TOKEN"] == "made-up"
+    (Path(seen["HOME"]) / "ray_bootstrap_config.yaml").unlink()
+    Path(seen["HOME"]).rmdir()
+
+
+def test_a_node_without_a_token_does_not_start(tmp_path):
+    env = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    command = localized(["sweepd", "node", "head"], {})
+    done = subprocess.run(
+        command, env=env | {"HOME": str(tmp_path)}, capture_output=True, timeout=60
+    )
+    assert done.returncode == 2 and b"RAY_AUTH_TOKEN" in done.stderr
