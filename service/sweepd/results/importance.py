@@ -5,13 +5,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from sweepd.records import TrialRecord
+from sweepd_spaces import Objective
 
 LEAST_TRIALS = 10
 LEAST_EXPLAINED = 0.1
 
 
 def importance(
-    trials: Sequence[TrialRecord], positions: Mapping[str, Sequence[float | None]]
+    trials: Sequence[TrialRecord],
+    objective: Objective,
+    positions: Mapping[str, Sequence[float | None]],
 ) -> tuple[dict[str, float], float]:
     """Each parameter's share, largest first, and the R² on trials left out. There are no shares
     if that is too low to tell from chance.
@@ -25,7 +28,7 @@ def importance(
     from sklearn.ensemble import RandomForestRegressor
     from sklearn.inspection import permutation_importance
 
-    standings = [_standing(trial) for trial in trials]
+    standings = [_standing(trial, objective) for trial in trials]
     places = {standing: place for place, standing in enumerate(sorted(set(standings)))}
     if len(places) == 1:
         return {}, 0.0
@@ -41,7 +44,8 @@ def importance(
     return dict(sorted(found, key=lambda item: -item[1])), explained
 
 
-def _standing(trial: TrialRecord) -> tuple[int, int, float]:
-    if trial.state == "diverged" or trial.cost is None:
+def _standing(trial: TrialRecord, objective: Objective) -> tuple[int, int, float]:
+    if trial.state == "diverged":
         return (0, 0, 0)
-    return (2, 0, -trial.cost) if trial.state == "completed" else (1, trial.steps, -trial.cost)
+    score = objective.signed(trial.metrics)
+    return (2, 0, score) if trial.state == "completed" else (1, trial.steps, score)

@@ -35,7 +35,7 @@ def sign_in(request: Request, service: Served, bearer: Bearer) -> Response:
     cookie, proof = sessions.begin(digest(token))
     response = JSONResponse({"proof": proof})
     # Behind a proxy, only the browser's word tells whether it came over TLS.
-    secure = request.headers.get("origin", "").startswith("https:")
+    secure = request.url.is_secure or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(name, cookie, SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")
     return response
 

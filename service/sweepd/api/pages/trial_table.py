@@ -6,6 +6,7 @@ from sweepd.api.pages.wording import Measure
 from sweepd.records import ExperimentRecord, TrialRecord, TrialState
 from sweepd.store.browsing import Order, sorted_page
 from sweepd.store.database import Connection
+from sweepd.store.trials import confirmations
 from sweepd_spaces import Choices, ValueOrRange
 
 ROWS = 50
@@ -28,6 +29,8 @@ class TrialTable(NamedTuple):
     """Of the values as they are shown."""
     state: TrialState | None
     paging: tuple[int, int, int]
+    confirmations: int
+    """How many of the completed trials are confirmation runs."""
 
 
 def build(
@@ -49,8 +52,9 @@ def build(
     downward = reverse if sort == "score" else descending
     rows = sorted_page(connection, record.id, order, downward, state, ROWS, (page - 1) * ROWS)
     total = record.counts.get(state, 0) if state else sum(record.counts.values())
+    reruns = sum(run.state == "completed" for run in confirmations(connection, record.id))
     return TrialTable(
-        columns, measures, rows, sort, reverse, descending, state, (page, ROWS, total)
+        columns, measures, rows, sort, reverse, descending, state, (page, ROWS, total), reruns
     )
 
 

@@ -18,7 +18,7 @@ class Chart(NamedTuple):
     """Shown as text under the title."""
 
 
-WAITING = Chart([], "No trial has a score yet.")
+WAITING = Chart([], "No trial has ended with a score.")
 
 
 def plain(text: object, length: int = 60) -> str:
@@ -27,7 +27,7 @@ def plain(text: object, length: int = 60) -> str:
 
 
 def axis(title: str, **more: Any) -> Json:
-    return {"title": {"text": plain(title)}, **more}
+    return {"title": {"text": plain(title), "standoff": 10}, **more}
 
 
 def score_axis(measure: Measure) -> Json:
@@ -43,6 +43,7 @@ def named_ticks(ticks: Sequence[tuple[float, object]], length: int = 24) -> Json
     return {
         "tickvals": [place for place, _ in ticks],
         "ticktext": [plain(name, length) for _, name in ticks],
+        "ticklabeloverflow": "allow",
     }
 
 

@@ -46,6 +46,8 @@ def tasks(survey: Survey) -> Chart:
             if candidate and candidate.values:
                 metrics = candidate.model_trial.metrics
                 scores[name] = {task: metrics[f"task:{task}"] for task in resolved.tasks}
+    if best.defaults and best.defaults.trial == best.trial:
+        scores = {"best, which is the defaults": scores["best"]}
     bars = []
     for (name, by_task), colour in zip(scores.items(), (BLUE, GREY), strict=False):
         values = [by_task.get(task) for task in resolved.tasks]
@@ -96,5 +98,8 @@ def _cloud(found: Embedding, groups: Sequence[int | float | str], title: str) ->
             )
         )
     legend = {"title": {"text": title}, "orientation": "v", "x": 1, "y": 1, "yanchor": "top"}
+    legend["itemsizing"] = "constant"
     hidden = {"visible": False}
-    return figure(traces, hidden, hidden, 420, legend=legend, showlegend=True)
+    return figure(
+        traces, hidden, hidden | {"scaleanchor": "x"}, 420, legend=legend, showlegend=True
+    )

@@ -37,7 +37,7 @@ def importances(survey: Survey) -> Chart | Callable[[], Chart]:
     positions = {scale.name: list(map(scale.of, used)) for scale in _scales(survey, used)}
 
     def fit() -> Chart:
-        shares, explained = importance(used, positions)
+        shares, explained = importance(used, survey.record.resolved.objectives[0], positions)
         if not shares:
             return Chart(
                 [], f"In {len(used)} trials, no parameter's effect stands out from chance."
@@ -114,13 +114,13 @@ def parallel(survey: Survey) -> Chart:
     ]
     names = [*(scale.name for scale in scales), measure.label]
     x = named_ticks(list(enumerate(names))) | {
-        "range": [-0.1, len(scales) + 0.5],
+        "range": [-0.45, len(scales) + 0.6],
         "gridcolor": GREY,
     }
     y = {"visible": False, "range": [-0.05, 1.05]}
     drawn = figure(traces, x | {"tickangle": 0}, y, 400, annotations=labels)
     note = "One line for each trial; a gap is a parameter that it does not use."
-    return Chart([drawn | {"width": 110 * len(names)}], note + survey.thinned(LINES))
+    return Chart([drawn | {"width": 100 * len(names)}], note + survey.thinned(LINES))
 
 
 def _setting(trial: TrialRecord, name: str) -> str:
@@ -139,7 +139,9 @@ def slices(survey: Survey) -> Chart:
         for dots in traces:
             settings = (_setting(by_number[number], scale.name) for number in dots["customdata"])
             dots["hovertext"] = list(map("{}<br>{}".format, dots["hovertext"], settings))
-        x = axis(scale.name, range=[-0.1, 1.1], **named_ticks(scale.ticks(), 16))
+        ticks = scale.ticks()
+        room = 0.5 / max(1, len(ticks) - 1) if any(len(text) > 6 for _, text in ticks) else 0.1
+        x = axis(scale.name, range=[-room, 1 + room], **named_ticks(ticks, 20))
         figures.append(figure(traces, x, score_axis(survey.measure), 240, showlegend=False))
     hollow = " Hollow dots were stopped early." * any(t.state == "stopped" for t in shown)
     note = f"The score against each parameter; the star is the best trial.{hollow}"

@@ -48,7 +48,7 @@ class Scale:
         if self._ends:
             low, high = self._ends
             middle = math.sqrt(low * high) if self._log else (low + high) / 2
-            middle = round(middle) if self._whole else float(f"{middle:.2g}")
+            middle = round(middle) if self._whole else float(f"{middle:.{2 - self._log}g}")
             marked = dict.fromkeys(v for v in (low, middle, high) if low <= v <= high)
             ticks += [(self._place(given), value(given)) for given in marked]
         return ticks

@@ -56,7 +56,7 @@ def history(survey: Survey) -> Chart:
     reruns = trials.confirmations(connection, key)
     shown = survey.sample(DOTS, [trial.number for trial in (*setters, *reruns)])
     broken = [trial for trial in shown if trial.state in ("failed", "diverged")]
-    if not (broken or any(trial.metrics for trial in shown)):
+    if not any(trial.state in ("completed", "stopped") for trial in shown):
         return WAITING
     line = {"color": BLUE, "width": 1.5, "shape": "hv"}
     traces = [_staircase("highest so far", setters, survey.measure.metric, last, line=line)]

@@ -29,6 +29,7 @@ function themed(layout) {
     legend: above,
     uirevision: "kept",
     ...layout,
+    annotations: layout.annotations?.map((label) => ({ bgcolor: `${colour("--card")}d0`, ...label })),
     margin: { l: 8, r: 12, t: 12, b: 8, pad: 4, ...layout.margin },
     xaxis: { ...axis, ...layout.xaxis },
     yaxis: { ...axis, ...layout.yaxis },

@@ -1,0 +1,56 @@
+"""Headless Chromium, for the tests and the benchmark."""
+
+import re
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.server import until
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+PATIENCE_MS = 120_000
+
+
+@contextmanager
+def chromium():
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+
+
+def printed_address(server):
+    return until(lambda: re.search(r"http\S+/sign-in#\S+", server.output.read_text()))[0]
+
+
+def new_page(browser, server):
+    context = browser.new_context(base_url=server.url, viewport={"width": 1280, "height": 900})
+    context.set_default_timeout(PATIENCE_MS)
+    return context.new_page()
+
+
+def sign_in(page, server):
+    page.goto(printed_address(server))
+    page.wait_for_url(f"{server.url}/")
+
+
+def drawn(page, name):
+    """A chart's section, once it is up to date. Charts are drawn only near the screen."""
+    section = page.locator(f"#{name}")
+    section.scroll_into_view_if_needed()
+    version = page.locator("[data-version]").get_attribute("data-version")
+    expect(section).to_have_attribute("data-drawn", version)
+    return section
+
+
+def draw_all(page):
+    for name in page.locator("[data-chart]").evaluate_all("all => all.map(one => one.id)"):
+        drawn(page, name)
