@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import eigh, get_blas_funcs, get_lapack_funcs
+from scipy.linalg.lapack import dlaswp
 
 from sweepd_trainers.contract import Array
 
@@ -56,9 +57,16 @@ class Backend:
 
     def solver(self, square: Matrix) -> Operator:
         """Factorise in place, and return the function that applies the inverse."""
-        getrf, getrs = get_lapack_funcs(("getrf", "getrs"), (square,))
+        getrf, trsm = get_lapack_funcs("getrf", (square,)), get_blas_funcs("trsm", (square,))
         factors, pivots, _ = getrf(square.T, overwrite_a=True)
-        return lambda rhs: getrs(factors, pivots, rhs, trans=1)[0]
+        order = dlaswp(np.arange(len(square), dtype=float)[:, None], pivots)[:, 0].argsort()
+
+        def inverse(rhs: Matrix) -> Matrix:
+            # Solving from the right takes a third less time than getrs on so few columns.
+            half = trsm(1, factors, rhs.T, side=1)
+            return trsm(1, factors, half, side=1, lower=True, diag=True, overwrite_b=True).T[order]
+
+        return inverse
 
     def eigh(self, symmetric: Matrix) -> tuple[Matrix, Matrix]:
         """Ascending eigenvalues, and eigenvectors in columns. May overwrite its argument."""
