@@ -26,9 +26,12 @@ class Prepared:
 
 def features(x, preprocess):
     x = np.asarray(x, dtype=np.float64)
-    if preprocess in ("histogram", "sqrt-histogram"):
-        x = normalize(x, "l1")
-        x = scale(np.sqrt(x) if preprocess == "sqrt-histogram" else x)
+    if preprocess == "standardize-l2":
+        x = scale(x)
+    elif preprocess == "histogram":
+        x = scale(normalize(x, "l1"))
+    elif preprocess in ("sqrt-histogram", "sqrt-centered"):
+        x = scale(np.sqrt(normalize(x, "l1")), with_std=preprocess == "sqrt-histogram")
     elif preprocess != "l2":
         raise ValueError(f"the plain form has no {preprocess!r} preprocessing")
     return normalize(x)

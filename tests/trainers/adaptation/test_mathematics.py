@@ -10,6 +10,7 @@ from sklearn.svm import SVC
 from benchmarks import plain_mtuda
 from benchmarks.plain_mtuda import mmd_matrix
 from sweepd_trainers.adaptation import eigen, svm
+from sweepd_trainers.adaptation.preprocess import RECIPES
 from tests.trainers.adaptation.helpers import (
     blobs,
     class_distances,
@@ -176,7 +177,7 @@ def test_jgsa_solves_its_generalised_eigenproblem(features):
 
 
 @pytest.mark.parametrize("loss", ["rls", "svm"])
-@pytest.mark.parametrize("preprocess", ["l2", "histogram", "sqrt-histogram"])
+@pytest.mark.parametrize("preprocess", [name for name, how in RECIPES.items() if how.unit])
 def test_the_benchmarks_plain_form_predicts_the_same(loss, preprocess):
     x, y, target, _ = blobs(noise=2.5)
     x, target = np.square(x).round(), np.square(target).round()
