@@ -153,6 +153,9 @@ def _test_rows(tests: list[TestScore | None], oracle: bool) -> list[list[object]
     rows: list[list[object]] = [[title, *(t and _percent(t.accuracy) for t in tests)]]
     for task in tasks if len(tasks) > 1 else ():
         rows.append([f"  {task}", *(t and _percent(t.per_task.get(task)) for t in tests)])
+    seeds = [test.over_seeds if test else None for test in tests]
+    if any(seeds):  # the rows above are of the one model that is served
+        rows.append(["test, mean over seeds", *(s and _percent(s.mean) for s in seeds)])
     return rows
 
 
