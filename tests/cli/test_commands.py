@@ -15,6 +15,7 @@ from rich.console import Console
 
 from sweepd.cli import output, progress
 from sweepd.cli.options import read_flags
+from sweepd.cli.system import may_show_key
 from sweepd.datasets.benchmarks import BENCHMARKS, Benchmark, Source
 from sweepd.datasets.parts import ReadOptions
 from sweepd.views import ORACLE_WARNING
@@ -165,6 +166,11 @@ def test_users_text_stays_text_on_a_terminal(sweepd, monkeypatch):
     assert "━" in shown
     assert "[/b]" in shown
     assert not any(text in shown for text in ("\x9b", "\u202e", "\x1b]", "\x07"))
+
+
+def test_a_deployed_servers_log_gets_no_sign_in_key(capfd):
+    assert may_show_key("127.0.0.1")
+    assert not may_show_key("0.0.0.0")
 
 
 def test_a_narrow_terminal_loses_no_digit(capfd, monkeypatch):

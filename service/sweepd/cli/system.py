@@ -1,5 +1,6 @@
 """Commands about the server itself."""
 
+import sys
 from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
@@ -38,11 +39,19 @@ def serve(
         from sweepd.api.auth import sign_in_url
 
         print(f"sweepd: {server.url}")
-        print(f"Open in a browser: {sign_in_url(server.service, server.url)}")
+        if may_show_key(settings.host):
+            print(f"Open in a browser: {sign_in_url(server.service, server.url)}")
         if server.dashboard:
             print(f"Ray dashboard: {server.dashboard} (its token is in {settings.paths.ray_token})")
         print(f"State is kept in {settings.home}. Ctrl-C stops the server.", flush=True)
         threading.Event().wait()
+
+
+def may_show_key(host: str) -> bool:
+    """The sign-in key gives the owner's access, and a deployed server's output is a log."""
+    from sweepd.client.connection import is_loopback
+
+    return sys.stdout.isatty() or is_loopback(host)
 
 
 @app.command()

@@ -144,7 +144,7 @@ class Connection:
 
     def _session(self, url: httpx.URL) -> httpx.Client:
         # No proxy can reach our loopback, and loading certificates is most of a short command.
-        direct = _is_loopback(url.host)
+        direct = is_loopback(url.host)
         if direct not in self._http:
             verify = url.scheme == "https" or not direct
             self._http[direct] = httpx.Client(timeout=TIMEOUT, trust_env=not direct, verify=verify)
@@ -171,7 +171,7 @@ def _shown(url: str) -> str:
     return str(httpx.URL(url).copy_with(userinfo=b""))
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
