@@ -116,14 +116,16 @@ class NetworkParams(Params):
     )
     backbone_lr: float = hyper(
         1.0,
-        "The backbone's learning rate, as a multiple of `lr`.",
-        search=Range(low=0.01, high=1.0, log=True),
+        "The backbone's learning rate, as a multiple of `lr`. Searched around the recipe's.",
+        search=Range(low=0.1, high=1.0, log=True),
         when={"network": "finetune"},
         gt=0,
         le=1,
     )
     schedule: Literal["step", "one-cycle"] = hyper(
-        "step", "`step` is × 0.95 every 5 epochs; `one-cycle` warms up, then falls to 0."
+        "step",
+        "`step` is × 0.95 every 5 epochs; `one-cycle` warms up, then falls to 0 while the "
+        "augmentation eases off.",
     )
     weight_decay: float = hyper(
         1e-5,
@@ -154,6 +156,10 @@ class NetworkParams(Params):
         lr, decay = recipe["lr"], recipe["weight_decay"] or 1e-4
         space["lr"] = Range(low=_round(lr / 10), high=min(_round(lr * 3), 1), log=True)
         space["weight_decay"] = off_or(_round(decay / 10), min(_round(decay * 10), 10))
+        share = recipe["backbone_lr"]
+        space["backbone_lr"] = Range(
+            low=_round(share / 10), high=min(_round(share * 10), 1), log=True
+        )
         if recipe["recipe"] == "paper":
             space = {name: space[name] for name in space.keys() - _NOT_IN_PAPER}
         tuning = cls.tuning()
@@ -204,7 +210,7 @@ _NOT_IN_PAPER = {"dropout", "scaling", "jitter", "invert", "shuffle_channels"}
 _OPTIMIZERS: dict[str, dict[str, Value]] = {
     "adam": {"lr": 2e-3, "weight_decay": 1e-5},
     "adamw": {"lr": 3e-3, "weight_decay": 0.05},
-    "muon": {"lr": 1e-2, "weight_decay": 0.1},
+    "muon": {"lr": 1e-2, "weight_decay": 0.3},
 }
 
 
@@ -236,17 +242,25 @@ def _paper(network: Value) -> dict[str, Value]:
 
 def _tuned(network: Value, data: DataProfile | None) -> dict[str, Value]:
     rows = data.rows if data else 1000
-    optimizer = "muon" if network in ("lenet", "convnet") else "adamw"
+    optimizer = "adamw" if network in ("mlp", "frozen") else "muon"
     values: dict[str, Value] = {"optimizer": optimizer, **_OPTIMIZERS[optimizer]}
     values |= {"schedule": "one-cycle", "label_smoothing": 0.1}
     batch = 32 if rows < 1000 else 64 if rows < 4000 else 128
     epochs = 20
     if network == "finetune":
-        values |= {"lr": 1e-3, "backbone_lr": 0.03, "hidden": 256}
+        values |= {"backbone_lr": 0.003, "hidden": 256, "dropout": 0.1}
         batch = 32
     elif optimizer == "muon":
         values |= {"jitter": 1.0, "invert": 0.25, "shuffle_channels": 0.5}
+        epochs = 24
+    elif network == "frozen":
+        values |= {"hidden": 256, "dropout": 0.4, "scaling": "center"}
+        values["weight_decay"] = _round(600 / max(rows, 200))
     else:
         values |= {"hidden": 256, "dropout": 0.1}
+        if data and data.kind == "images":
+            values["scaling"] = "center"
+        elif data and data.counts and data.zeros > 0.5 and data.shape[0] >= 100:
+            values |= {"scaling": "sqrt-l2", "dropout": 0.4}
         epochs = min(100, max(20, 300 * batch // max(rows, 1)))
     return values | {"batch_size": batch, "epochs": epochs}

@@ -1,8 +1,9 @@
 """A frozen backbone's features, computed once for each image and shared through the disk."""
 
 import hashlib
+import logging
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +17,8 @@ from sweepd_trainers.contract import Array, Context
 
 CHUNK = 128
 """Images to a write: the most that an interrupted run loses."""
+
+log = logging.getLogger(__name__)
 
 
 def frozen_features(
@@ -37,8 +40,20 @@ def frozen_features(
         return compute(range(len(images)))
     shape = str(images.shape[1:]).encode()
     digests = [hashlib.sha256(shape + image.tobytes()).digest() for image in images]
-    store = _Store(context.disk_cache / "features" / f"{backbone}-{version}")
-    return store.complete(digests, compute)
+    row_of = {digest: row for row, digest in enumerate(digests)}
+    found: dict[bytes, Array] = {}
+
+    def fill(wanted: Iterable[bytes]) -> None:
+        if missing := [digest for digest in wanted if digest not in found]:
+            found.update(zip(missing, compute([row_of[d] for d in missing]), strict=True))
+
+    try:
+        store = _Store(context.disk_cache / "features" / f"{backbone}-{version}")
+        store.share(list(row_of), found, fill)
+    except (OSError, sqlite3.Error) as error:  # such as a full disk
+        log.warning("going on without the feature cache: %s", error)
+        fill(row_of)
+    return np.stack([found[digest] for digest in digests])
 
 
 @lru_cache(maxsize=1)
@@ -63,11 +78,12 @@ class _Store:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
 
-    def complete(self, digests: list[bytes], compute: Callable[[Sequence[int]], Array]) -> Array:
-        """The features of every digest, after computing those that no process has."""
-        row_of = {digest: row for row, digest in enumerate(digests)}
-        found, wanted = self._read(list(row_of)), list(row_of)
-        chunks = [wanted[start : start + CHUNK] for start in range(0, len(wanted), CHUNK)]
+    def share(
+        self, digests: list[bytes], found: dict[bytes, Array], fill: Callable[[list[bytes]], None]
+    ) -> None:
+        """Put every digest in `found`: from the store, or else by `fill`, storing what it adds."""
+        found |= self._read(digests)
+        chunks = [digests[start : start + CHUNK] for start in range(0, len(digests), CHUNK)]
         # First take only the chunks that no other worker is on, so that workers share the work.
         for timeout in (0, -1):
             for chunk in chunks:
@@ -75,10 +91,8 @@ class _Store:
                     continue
                 with suppress(Timeout), FileLock(self.folder / f"{chunk[0][0]}.lock", timeout):
                     found |= self._read(chunk)
-                    if missing := [digest for digest in chunk if digest not in found]:
-                        features = compute([row_of[digest] for digest in missing])
-                        found |= self._write(dict(zip(missing, features, strict=True)))
-        return np.stack([found[digest] for digest in digests])
+                    fill(chunk)
+                    self._write({digest: found[digest] for digest in chunk})
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -94,8 +108,7 @@ class _Store:
                 for (row,) in db.execute("SELECT row FROM features WHERE digest = ?", (digest,))
             }
 
-    def _write(self, features: dict[bytes, Array]) -> dict[bytes, Array]:
+    def _write(self, features: dict[bytes, Array]) -> None:
         with self._transaction() as db:
             rows = [(digest, row.tobytes()) for digest, row in features.items()]
             db.executemany("INSERT OR IGNORE INTO features VALUES (?, ?)", rows)
-        return features

@@ -2,5 +2,5 @@
 name: digits-3k-smtl
 trainer: smtl
 data: {dataset: digits, train_size: 3000}
-params: {recipe: paper, epochs: 20}
+params: {recipe: paper, epochs: 12}
 budget: {trials: 1}

@@ -2,5 +2,5 @@
 name: digits-5k-epi-conmtl
 trainer: epi-conmtl
 data: {dataset: digits, train_size: 5000}
-params: {recipe: paper, epochs: 15}
+params: {recipe: paper, epochs: 12}
 budget: {trials: 1}

@@ -2,5 +2,5 @@
 name: digits-8k-epi-conmtl
 trainer: epi-conmtl
 data: {dataset: digits, train_size: 8000}
-params: {recipe: paper, epochs: 12}
+params: {recipe: paper, epochs: 10}
 budget: {trials: 1}

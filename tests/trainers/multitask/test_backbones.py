@@ -107,6 +107,15 @@ def test_an_interrupted_run_keeps_its_finished_chunks(images, context, computed,
     assert computed == list(range(12))
 
 
+def test_a_cache_that_cannot_be_used_is_skipped(images, context, computed):
+    stored = frozen_features(images.x[:8], "test_vit", context, key="set")
+    next(context.disk_cache.rglob("features.db")).write_bytes(b"damaged" * 100)
+    np.testing.assert_allclose(
+        frozen_features(images.x[:8], "test_vit", context, "set"), stored, atol=1e-5
+    )
+    assert len(computed) == 16
+
+
 def test_workers_that_start_together_do_not_repeat_work(images, context, computed):
     with ThreadPoolExecutor(3) as pool:
         calls = [pool.submit(frozen_features, images.x, "test_vit", context, "set") for _ in "abc"]

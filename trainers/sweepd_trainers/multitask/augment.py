@@ -9,20 +9,25 @@ from torch.nn import functional
 from sweepd_spaces.multitask_networks import NetworkParams
 
 
-def augment(x: Tensor, params: NetworkParams, size: tuple[int, ...]) -> Tensor:
+def augment(x: Tensor, params: NetworkParams, size: tuple[int, ...], epoch: int) -> Tensor:
+    """Under `one-cycle`, jitter and colour changes ease off over the last quarter of the epochs."""
+    left = 1 - (epoch + 0.5) / params.epochs if params.schedule == "one-cycle" else 1
+    strength = min(1, 0.25 + 3 * max(0, left))
+
     def chosen(share: float) -> Tensor:
         return torch.rand(len(x), 1, 1, 1, device=x.device) < share
 
     if params.network == "finetune":
         x = _resample(x, random_crops(len(x), params.crop, x.device), size)
     elif params.jitter:
-        x = _resample(x, _jitters(len(x), params.jitter, x.device), size)
+        x = _resample(x, _jitters(len(x), strength * params.jitter, x.device), size)
     if params.flip:
         x = torch.where(chosen(0.5), x.flip(3), x)
     if params.invert:
-        x = (chosen(params.invert).float() - x).abs()
+        x = (chosen(strength * params.invert).float() - x).abs()
     if params.shuffle_channels:
-        noise = torch.rand(len(x), 3, 1, 1, device=x.device) * chosen(params.shuffle_channels)
+        shuffled = chosen(strength * params.shuffle_channels)
+        noise = torch.rand(len(x), 3, 1, 1, device=x.device) * shuffled
         x = x.gather(1, noise.argsort(dim=1, stable=True).expand_as(x))
     return x
 

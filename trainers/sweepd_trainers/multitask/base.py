@@ -89,8 +89,8 @@ class NeuralTrainer(Trainer[N]):
         return {"loss": total.item() / count}
 
     def augmented(self, rows: Tensor) -> Tensor:
-        x = self.network.inputs(rows, whole=True)
-        return augment(x, self.params, self.network.size) if self.network.size else x
+        x, size = self.network.inputs(rows, whole=True), self.network.size
+        return augment(x, self.params, size, self.epoch - 1) if size else x
 
     def cross_entropy(self, logits: Tensor, y: Tensor, reduction: str = "mean") -> Tensor:
         smoothing = self.params.label_smoothing

@@ -54,14 +54,14 @@ class ConvNet(nn.Module):
     def __init__(self, colours: int, channels: int, size: tuple[int, ...]) -> None:
         super().__init__()
         self.stem = nn.Conv2d(colours, channels, 5, stride=2, padding=2, bias=False)
-        layers: list[nn.Module] = [nn.BatchNorm2d(channels), nn.ReLU(inplace=True)]
-        side, width = (max(size) + 1) // 2, channels
-        while side > 4 or width == channels:
-            wider = min(2 * width, 8 * channels)
-            layers += _block(width, width) + _block(width, wider, stride=2)
-            side, width = (side + 1) // 2, wider
-        self.body = nn.Sequential(*layers)
-        self.width = 4 * width + 2 * colours
+        width, sides = 2 * channels, [(side + 3) // 4 for side in size]
+        layers = _block(channels, width, stride=2) + _block(width, width)
+        while max(sides) > 4:
+            layers += _block(width, width + channels, stride=2)
+            width, sides = width + channels, [(side + 1) // 2 for side in sides]
+        padding = (int(sides[0] < 4), int(sides[1] < 4))
+        self.body = nn.Sequential(*layers, *_block(width, width + channels, padding=padding))
+        self.width = 4 * (width + channels) + 2 * colours
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.contiguous()
@@ -69,13 +69,16 @@ class ConvNet(nn.Module):
         x = x - colour[:, :, None, None]
         contrast = x.square().mean((2, 3))
         x = x * (contrast.mean(1) + 1e-4).rsqrt()[:, None, None, None]
+        # By its size alone, a response is the same for light on dark as for dark on light.
         x = self.body(self.stem(x.contiguous(memory_format=torch.channels_last)).abs())
         x = functional.adaptive_avg_pool2d(x, 2).flatten(1)
         return torch.cat([x, 4 * colour - 2, 4 * contrast.sqrt()], 1)
 
 
-def _block(inputs: int, outputs: int, stride: int = 1) -> list[nn.Module]:
-    convolution = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
+def _block(
+    inputs: int, outputs: int, stride: int = 1, padding: tuple[int, int] = (1, 1)
+) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, 3, stride, padding, bias=False)
     return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
 
 
