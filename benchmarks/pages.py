@@ -45,11 +45,15 @@ def visit(browser, server, key):
         page.goto(f"/experiments/{key}")
         page.wait_for_selector("#history[data-drawn]")
 
+    def readable():
+        return page.evaluate("performance.getEntriesByType('navigation')[0].domInteractive") / 1000
+
     def sort():
         page.locator("#trials").get_by_role("link", name="y", exact=True).click()
         page.wait_for_selector("[aria-sort=ascending]")
 
     taken = {"load: answer, table and history": seconds(load)}
+    taken["of which, until answer and table"] = readable()
     taken["scroll through the other charts"] = seconds(lambda: draw_all(page))
     taken["sort by a parameter"] = seconds(sort)
     taken["load again, with Plotly cached"] = seconds(load)

@@ -99,7 +99,13 @@ def _cloud(found: Embedding, groups: Sequence[int | float | str], title: str) ->
         )
     legend = {"title": {"text": title}, "orientation": "v", "x": 1, "y": 1, "yanchor": "top"}
     legend["itemsizing"] = "constant"
-    hidden = {"visible": False}
+    hidden, margin = {"visible": False}, dict.fromkeys("lbt", 12)
     return figure(
-        traces, hidden, hidden | {"scaleanchor": "x"}, 420, legend=legend, showlegend=True
+        traces,
+        hidden,
+        hidden | {"scaleanchor": "x"},
+        420,
+        legend=legend,
+        showlegend=True,
+        margin=margin,
     )

@@ -118,7 +118,7 @@ def parallel(survey: Survey) -> Chart:
         "gridcolor": GREY,
     }
     y = {"visible": False, "range": [-0.05, 1.05]}
-    drawn = figure(traces, x | {"tickangle": 0}, y, 400, annotations=labels)
+    drawn = figure(traces, x | {"tickangle": 0}, y, 400, annotations=labels, margin={"l": 12})
     note = "One line for each trial; a gap is a parameter that it does not use."
     return Chart([drawn | {"width": 100 * len(names)}], note + survey.thinned(LINES))
 

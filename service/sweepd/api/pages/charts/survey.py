@@ -1,5 +1,6 @@
 """The trials that a chart shows, each kind with its own mark."""
 
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,8 @@ from sweepd.views import Best
 LEADERS = 30
 _MARKS: dict[str, tuple[str, Json]] = {
     "stopped": ("stopped early", {"color": GREY, "symbol": "circle-open"}),
-    "completed": ("completed", {"color": BLUE, "opacity": 0.7}),
+    # A see-through colour paints in one pass; `opacity` would make a layer of each dot.
+    "completed": ("completed", {"color": f"{BLUE}b3"}),
     "confirmation": ("confirmation run", {"color": GREEN, "symbol": "diamond-open"}),
 }
 
@@ -36,9 +38,11 @@ class Survey:
         return sum(self.record.counts.values())
 
     def sample(self, size: int, also: Sequence[int] = ()) -> list[TrialRecord]:
-        """Every trial, or about `size` of them at even gaps, with the best and the defaults."""
-        key = self.record.id
-        numbers = {*range(0, self.total, self._stride(size)), *also}
+        """Every trial, or about `size` of them, with the best and the defaults. One is drawn from
+        each stretch, since even gaps would fall in step with a grid."""
+        key, stride, rng = self.record.id, self._stride(size), random.Random(0)
+        numbers = {start + rng.randrange(stride) for start in range(0, self.total, stride)}
+        numbers |= {0, *also}
         numbers |= {trial.number for trial in trials.leaders(self.connection, key, LEADERS)}
         numbers |= {self.best.trial} if self.best else set()
         return sorted(trials.numbered(self.connection, key, numbers).values(), key=by_number)

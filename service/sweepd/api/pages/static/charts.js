@@ -30,7 +30,8 @@ function themed(layout) {
     uirevision: "kept",
     ...layout,
     annotations: layout.annotations?.map((label) => ({ bgcolor: `${colour("--card")}d0`, ...label })),
-    margin: { l: 8, r: 12, t: 12, b: 8, pad: 4, ...layout.margin },
+    // Wide enough for most labels, since Plotly draws again each time that it must widen one.
+    margin: { l: 80, r: 12, t: layout.showlegend === false ? 12 : 42, b: 56, pad: 4, ...layout.margin },
     xaxis: { ...axis, ...layout.xaxis },
     yaxis: { ...axis, ...layout.yaxis },
   };
@@ -74,7 +75,9 @@ const stale = (chart) => chart.near && chart.version !== version();
 
 async function update(chart) {
   const { section } = chart;
-  const waits = "last" in section.dataset && charts.some((c) => c !== chart && c.loading);
+  // The first chart gets the server and the browser to itself, and the slowest comes after all.
+  const ahead = "last" in section.dataset ? charts : charts.slice(0, 1);
+  const waits = ahead.some((other) => other.loading && !other.section.dataset.drawn);
   if (chart.loading || chart.resting || waits || !stale(chart)) return;
   const start = performance.now();
   Object.assign(chart, { loading: true, version: version() });
