@@ -10,7 +10,7 @@ from itertools import chain, count, islice
 from sweepd import limits
 from sweepd.datasets import splits
 from sweepd.datasets.library import Library
-from sweepd.errors import NotFound
+from sweepd.errors import NotFound, Unavailable
 from sweepd.plan import Cluster, Demand, Resolved
 from sweepd.search.confirmation import plan_round
 from sweepd.spec import Budget, Spec
@@ -143,14 +143,17 @@ def _demand(
 ) -> Demand:
     asked = spec.resources
     needed = max((space.params.model_validate(c).memory(space.data) for c in configs), default=0)
-    # Small needs are not reserved, so that most trials can share the same workers.
-    memory = asked.memory_gb or (math.ceil(needed / 2**30) if needed > 2**30 else 0)
+    # Small needs are not reserved, so that most trials can share the same workers. A large one
+    # gets another GiB for the worker itself and its cache.
+    memory = asked.memory_gb or (math.ceil(needed / 2**30) + 1 if needed > 2**30 else 0)
     shared = Demand(asked.cpu, declaration.gpu_share, memory)
     gpu = asked.gpu if asked.gpu is not None else shared.gpu * bool(cluster.slots(shared))
     demand = Demand(round(asked.cpu, 4), round(gpu, 4), memory)
     if cluster.slots(demand) or cluster.autoscaling:
         return demand
-    largest = Demand(*(max((node[i] for node in cluster.nodes), default=0) for i in range(3)))
+    if not cluster.nodes:
+        raise Unavailable("no node of the cluster takes trials; start one with `sweepd node join`")
+    largest = Demand(*(max(node[i] for node in cluster.nodes) for i in range(3)))
     name = next(
         (n for n, a, b in zip(Demand._fields, demand, largest, strict=True) if a > b), "cpu"
     )

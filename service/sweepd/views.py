@@ -281,6 +281,12 @@ class Embedding(View):
     task: list[str]
     label: list[int | float | str]
     """The predicted class."""
+    truth: list[int | float | str | None]
+    """The true class, once the experiment has completed, for the rows that have one."""
+
+    def classes(self) -> tuple[str, list[Any]]:
+        """What to colour by, with its name."""
+        return ("predicted class", self.label) if None in self.truth else ("class", self.truth)
 
 
 class TokenRequest(Strict):

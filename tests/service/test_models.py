@@ -66,7 +66,8 @@ def test_an_adapted_model_answers_alike_everywhere(server, tmp_path, blobs):
     table = list(csv.reader(io.StringIO(server.http.get(f"/experiments/{key}/predictions").text)))
     assert table[0] == ["task", "row", "prediction"]
     assert {row[2] for row in table[1:]} == {"ant", "'=bee", "cat"}
-    assert len(server.get(f"/experiments/{key}/embedding")["x"]) == 120
+    picture = server.get(f"/experiments/{key}/embedding")
+    assert (len(picture["x"]), picture["label"], picture["truth"]) == (120, labels, list(target_y))
     assert server.http.delete("/datasets/blobs").status_code == 409
 
 

@@ -83,7 +83,9 @@ def test_two_objectives_stop_dominated_trials_and_give_the_pareto_front(server):
         search={"sampler": "nsga-ii"},
         budget={"trials": 40},
     )
-    assert server.trials(key, state="stopped")
+    assert server.trials(key, state="stopped") and server.best(key)["pareto"]
+    server.post(f"/experiments/{key}/extend", {"trials": 20})
+    server.wait(key)
     points = {
         t["number"]: (t["metrics"]["value"], -t["metrics"]["cost"])
         for t in server.trials(key, state="completed")

@@ -64,7 +64,8 @@ def trained(batch: Batch, data: dict[str, Any], params: dict[str, Any]) -> Exper
 def tsne(client: Client, experiment: Experiment) -> str:
     """Test rows as the best model represents them, coloured by task and by class."""
     points = client.embedding(experiment)
-    panels: dict[str, list[Any]] = {"Task": points.task, "Predicted class": points.label}
+    name, classes = points.classes()
+    panels: dict[str, list[Any]] = {"Task": points.task, name.capitalize(): classes}
     figure = make_subplots(1, 2, subplot_titles=[f"By {title.lower()}" for title in panels])
     for column, (title, groups) in enumerate(panels.items(), 1):
         for name, colour in colours(sorted(set(groups))).items():

@@ -6,9 +6,9 @@ from typing import Any
 from sweepd.errors import Conflict, NotFound
 from sweepd.records import ENDED, ExperimentRecord, TestScore
 from sweepd.results.choice import Candidate, Choice, choose, estimate, is_accuracy, lead
+from sweepd.results.pareto import pareto
 from sweepd.results.verdict import verdict
-from sweepd.search.stopping import dominates
-from sweepd.store import experiments, trials
+from sweepd.store import experiments
 from sweepd.store.database import Connection
 from sweepd.views import ORACLE_WARNING, Best, Confirmation, Contender, Overall, Ranked
 from sweepd_spaces.space import edges
@@ -70,20 +70,6 @@ def _contender(candidate: Candidate | None, test: TestScore | None) -> Contender
         return None
     trial = candidate.trial
     return Contender(trial=trial.number, params=trial.params, score=candidate.score, test=test)
-
-
-def pareto(connection: Connection, experiment: ExperimentRecord) -> list[int]:
-    """The completed trials of the search that no other dominates."""
-    points = [
-        ([objective.signed(trial.metrics) for objective in experiment.resolved.objectives], trial)
-        for trial in trials.leaders(connection, experiment.id, None)
-    ]
-    front: dict[int, list[float]] = {}
-    # In descending order no point dominates an earlier one.
-    for values, trial in sorted(points, key=lambda point: point[0], reverse=True):
-        if not any(dominates(kept, values) for kept in reversed(front.values())):
-            front[trial.number] = values
-    return list(front)
 
 
 def best_spec(connection: Connection, experiment: ExperimentRecord) -> dict[str, Any]:

@@ -40,27 +40,30 @@ class Models:
         return self._ask(Query("predict", self.check_predicts(key), [(rows, task)]))
 
     def embedding(self, key: str) -> Embedding:
-        return self._embedding(key, self.check_predicts(key))
+        with self._database.read() as connection:
+            tested = experiments.get(connection, key).state == "completed"
+        return self._embedding(key, self.check_predicts(key), tested)
 
     def check_predicts(self, key: str) -> Path:
         self._best_file(key, self._home.predictions, "it has no data set")
         return self.file(key)
 
-    def _embed(self, key: str, model: Path) -> Embedding:
+    def _embed(self, key: str, model: Path, tested: bool) -> Embedding:
         with self._database.read() as connection:
             plan = divide(self._library, experiments.get(connection, key).spec)
         # Each pair of domains has its own model, and so its own space: show the first.
         part, rng = plan.problem.parts[0], np.random.default_rng(0)
-        groups = []
+        known = dict(zip(plan.test.index.tolist(), plan.test_labels(), strict=True))
+        groups, truth = [], []
         for i, task in enumerate(part.tasks):
             chosen = rng.permutation(part.test.index[part.test.task == i])
             if len(chosen := np.sort(chosen[: max(1, EMBEDDED_ROWS // len(part.tasks))])):
                 groups.append((np.asarray(plan.problem.inputs[chosen]), task))
+                truth += [known[row] if tested else None for row in chosen.tolist()]
         points, labels = self._ask(Query("embed", model, list(groups)))
         tasks = [task for rows, task in groups for _ in rows]
-        return Embedding(
-            x=[p[0] for p in points], y=[p[1] for p in points], task=tasks, label=labels
-        )
+        x, y = zip(*points, strict=True)
+        return Embedding(x=list(x), y=list(y), task=tasks, label=labels, truth=truth)
 
     def _best_file(
         self, key: str, path_of: Callable[[str, int], Path], why_not: str

@@ -72,10 +72,11 @@ def embedding(survey: Survey) -> Chart | Callable[[], Chart]:
         except SweepdError as error:
             return Chart([], f"There is no picture: {error}.")
         note = "Test rows as the best model represents them, laid flat by t-SNE"
+        title, classes = found.classes()
         if len(set(found.task)) == 1:
             whose = f"; these are of {found.task[0]}" * (len(survey.record.resolved.tasks) > 1)
-            return Chart([_cloud(found, found.label, "predicted class")], f"{note}{whose}.")
-        clouds = [_cloud(found, found.label, "predicted class"), _cloud(found, found.task, "task")]
+            return Chart([_cloud(found, classes, title)], f"{note}{whose}.")
+        clouds = [_cloud(found, classes, title), _cloud(found, found.task, "task")]
         return Chart(clouds, f"{note}.")
 
     return embed
