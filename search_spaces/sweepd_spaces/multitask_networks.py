@@ -246,13 +246,13 @@ def _tuned(network: Value, data: DataProfile | None) -> dict[str, Value]:
     values: dict[str, Value] = {"optimizer": optimizer, **_OPTIMIZERS[optimizer]}
     values |= {"schedule": "one-cycle", "label_smoothing": 0.1}
     batch = 32 if rows < 1000 else 64 if rows < 4000 else 128
-    epochs = 20
+    epochs, enough = 20, min(100, 300 * batch // max(rows, 1))  # for about 300 steps
     if network == "finetune":
         values |= {"backbone_lr": 0.003, "hidden": 256, "dropout": 0.1}
         batch = 32
     elif optimizer == "muon":
         values |= {"jitter": 1.0, "invert": 0.25, "shuffle_channels": 0.5}
-        epochs = 24
+        epochs = max(24, enough)
     elif network == "frozen":
         values |= {"hidden": 256, "dropout": 0.4, "scaling": "center"}
         values["weight_decay"] = _round(600 / max(rows, 200))
@@ -262,5 +262,5 @@ def _tuned(network: Value, data: DataProfile | None) -> dict[str, Value]:
             values["scaling"] = "center"
         elif data and data.counts and data.zeros > 0.5 and data.shape[0] >= 100:
             values |= {"scaling": "sqrt-l2", "dropout": 0.4}
-        epochs = min(100, max(20, 300 * batch // max(rows, 1)))
+        epochs = max(20, enough)
     return values | {"batch_size": batch, "epochs": epochs}

@@ -81,13 +81,13 @@ def _timm(name: str, file: Path | None, pretrained: bool) -> Backbone:
 
     if not timm.is_model(name) or ("." in name and name not in timm.list_pretrained()):
         raise ValueError(unknown("backbone", name, ["alexnet", *timm.list_pretrained()]))
-    config = timm.models.get_pretrained_cfg(name)
+    config = timm.models.get_pretrained_cfg(name) or timm.models.PretrainedCfg()
     size, options = config.input_size[-1], dict[str, Any]()
     if size > 512:  # DINOv2 is published at 518 pixels, which costs six times as much
         size = 224
         options = {"img_size": size} if config.fixed_input_size else {}
     if file:
         options["pretrained_cfg_overlay"] = {"file": str(file), "custom_load": False}
-    network = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+    network: Any = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
     width = getattr(network, "head_hidden_size", None) or network.num_features
     return Backbone(network, width, size, vars(config))

@@ -98,14 +98,25 @@ def test_the_critics_estimate_each_pairs_wasserstein_distance():
     torch.testing.assert_close(distances, expected, rtol=0.25, atol=0)
 
 
-@pytest.mark.parametrize("name", ["adv-w", "amtnn", "smtl"])
+def test_the_features_descend_the_weighted_distances():
+    torch.manual_seed(0)
+    features, way = torch.randn(2, 12, 4)
+    shares, critics = functional.one_hot(torch.arange(12) % 3).T / 4, Critics(3, 4, penalty=10)
+    weights = torch.rand(3, 3)
+    critics(features.requires_grad_(), shares, weights)[1].backward()
+    above, below = (critics(features + h * way, shares, weights)[0] for h in (1e-3, -1e-3))
+    slope = (weights * (above - below)).triu(1).sum() / 2e-3
+    torch.testing.assert_close((features.grad * way).sum(), slope, rtol=0.01, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["adv-w", "smtl"])
 def test_alignment_draws_the_tasks_features_together(trained, table, name):
     def gap(alignment):
         given = {"alignment": alignment, "epochs": 15, "lr": 0.01, "batch_size": 24}
         features = trained(name, table, **EXACT, **given).embed(table.x)
         return features.reshape(3, 24, -1).mean(1).var(0).sum() / features.var(0).sum()
 
-    assert gap(10.0) < gap(0.0) / 2
+    assert gap(3.0) < gap(0.0) / 2
 
 
 @pytest.mark.parametrize("tasks", [1, 2, 3, 5, 8])

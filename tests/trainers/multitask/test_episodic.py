@@ -46,7 +46,7 @@ def objective(trainer, weights, x, y, slopes=None):
 def test_the_gradient_matches_finite_differences(started, images, given, second_order):
     given = {"alpha": 0.1, "beta": 0.7, "gamma": 0.3, "second_order": second_order} | given
     trainer = started("epi-conmtl", images, **given)
-    trainer.network.double().bfloat16 = False
+    trainer.network.double().mixed_precision = False
     x, y = trainer.network.inputs(torch.tensor(images.x)).double(), torch.tensor(images.y)
     weights = dict(trainer.network.named_parameters())
     loss = trainer.backward(x, y, None).item()

@@ -140,6 +140,15 @@ def test_the_defaults_learn_classes_that_differ_only_in_colour_or_brightness(tra
     assert accuracy(trained("epi-conmtl", data, channels=8), data) > 0.95
 
 
+def test_the_defaults_tell_a_dark_spot_from_a_light_one_at_equal_brightness(trained):
+    random, y = np.random.default_rng(0), np.arange(96) % 2
+    x = random.normal(0, 5, (96, 8, 8, 3))
+    x[y == 0, 3:5, 3:5] += 80
+    x[y == 1, 3:5, 3:5] -= 80
+    data = TrainingData((x - x.mean((1, 2), keepdims=True) + 128).astype(np.uint8), y, 0 * y)
+    assert accuracy(trained("epi-conmtl", data, channels=8), data) > 0.95
+
+
 @pytest.mark.parametrize("size", [(8, 8), (8, 200), (70, 90)])
 @pytest.mark.parametrize("network", ["convnet", "lenet"])
 def test_any_image_shape_trains_down_to_one_row_an_episode(trained, network, size):

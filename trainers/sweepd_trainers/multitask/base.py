@@ -67,7 +67,7 @@ class NeuralTrainer(Trainer[N]):
         if isinstance(self.network.trunk, Scaling):
             self.network.trunk.fit(self._x)
         if self.params.recipe == "tuned" and self.params.network in ("convnet", "finetune"):
-            self.network.bfloat16 = native_bfloat16(self.device)
+            self.network.mixed_precision = native_bfloat16(self.device)
         self._groups = self._optimizer()
         self._progress = nn.ModuleList([self.extras, *self._groups])
         # Once it has freed a large block, glibc keeps a step's activations mapped between steps.
@@ -98,7 +98,7 @@ class NeuralTrainer(Trainer[N]):
 
     def on_device(self, name: str, rows: Array) -> Tensor:
         def move() -> Tensor:
-            return torch.from_numpy(np.require(rows, requirements="CW")).to(self.device)
+            return torch.from_numpy(np.require(rows, requirements=["C", "W"])).to(self.device)
 
         if self.device.type == "cpu":
             return move()
@@ -131,7 +131,7 @@ class NeuralTrainer(Trainer[N]):
         _load(self._progress, {name: a for name, a in progress.items() if name != "epoch"})
 
     def notes(self) -> dict[str, str]:
-        return {"precision": "trained in bfloat16"} if self.network.bfloat16 else {}
+        return {"precision": "trained in bfloat16"} if self.network.mixed_precision else {}
 
     def _build(self, pretrained: bool) -> None:
         folder = self.context.weights_folder

@@ -42,7 +42,9 @@ class EpiConMTL(NeuralTrainer[EpiConMTLParams]):
         whole = params.gamma > 0 and params.contrast == "batch"
         adapt = params.beta > 0 or (params.gamma > 0 and not whole)
         second_order = params.second_order and params.alpha > 0 and adapt
-        weights = {name: w for name, w in self.network.named_parameters() if w.requires_grad}
+        weights: dict[str, Tensor] = {
+            name: w for name, w in self.network.named_parameters() if w.requires_grad
+        }
 
         # The fused attention kernels have no second derivative.
         with sdpa_kernel(SDPBackend.MATH) if second_order else nullcontext():

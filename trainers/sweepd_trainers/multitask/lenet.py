@@ -29,6 +29,7 @@ class LeNet(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not x.is_cpu:
             return self.direct(x)
+        assert self.first.bias is not None and self.second.bias is not None
         x = _patch_convolution(x.permute(2, 3, 0, 1), self.first.weight)
         x = functional.elu(_max_pool(x) + self.first.bias)
         x = functional.elu(_max_pool(fourier_convolution(x, self.second.weight)) + self.second.bias)

@@ -2,6 +2,7 @@
 
 from math import prod
 from pathlib import Path
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -53,7 +54,8 @@ class ConvNet(nn.Module):
 
     def __init__(self, colours: int, channels: int, size: tuple[int, ...]) -> None:
         super().__init__()
-        self.stem = nn.Conv2d(colours, channels, 5, stride=2, padding=2, bias=False)
+        self.stem = nn.Conv2d(colours, channels, 5, stride=2, padding=2)
+        nn.init.zeros_(cast(Tensor, self.stem.bias))
         width, sides = 2 * channels, [(side + 3) // 4 for side in size]
         layers = _block(channels, width, stride=2) + _block(width, width)
         while max(sides) > 4:
@@ -69,17 +71,33 @@ class ConvNet(nn.Module):
         x = x - colour[:, :, None, None]
         contrast = x.square().mean((2, 3))
         x = x * (contrast.mean(1) + 1e-4).rsqrt()[:, None, None, None]
-        # By its size alone, a response is the same for light on dark as for dark on light.
+        # Until the bias learns otherwise, light on dark gives the same as dark on light.
         x = self.body(self.stem(x.contiguous(memory_format=torch.channels_last)).abs())
         x = functional.adaptive_avg_pool2d(x, 2).flatten(1)
         return torch.cat([x, 4 * colour - 2, 4 * contrast.sqrt()], 1)
+
+
+class _BatchNorm(nn.BatchNorm2d):
+    """Its statistics start from the first batch's, so that a short run also predicts well."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(x)
+        assert self.running_mean is not None and self.running_var is not None
+        assert self.num_batches_tracked is not None
+        mean, variance = torch.zeros(2, self.num_features, dtype=self.weight.dtype, device=x.device)
+        x = functional.batch_norm(x, mean, variance, self.weight, self.bias, True, 1.0)
+        share = (3 / (2 + self.num_batches_tracked.add_(1))).clamp(min=0.1)
+        self.running_mean.lerp_(mean, share.to(mean.dtype))
+        self.running_var.lerp_(variance, share.to(mean.dtype))
+        return x
 
 
 def _block(
     inputs: int, outputs: int, stride: int = 1, padding: tuple[int, int] = (1, 1)
 ) -> list[nn.Module]:
     convolution = nn.Conv2d(inputs, outputs, 3, stride, padding, bias=False)
-    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
+    return [convolution, _BatchNorm(outputs), nn.ReLU(inplace=True)]
 
 
 class Network(nn.Module):
@@ -93,7 +111,7 @@ class Network(nn.Module):
         super().__init__()
         self.size: tuple[int, ...] = ()
         """Of the images that the trunk takes; empty if it takes flat rows."""
-        self.grey, self.bfloat16, self.heads = False, False, heads
+        self.grey, self.mixed_precision, self.heads = False, False, heads
         if params.network in ("mlp", "frozen"):
             self.trunk = Scaling(prod(shape.row), params.scaling)
         elif params.network == "finetune":
@@ -108,7 +126,7 @@ class Network(nn.Module):
             else:
                 self.trunk = ConvNet(colours, params.channels, self.size)
         if not isinstance(self.trunk, LeNet):
-            self.trunk.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.trunk.to(memory_format=torch.channels_last)
         self.dense = nn.Sequential()
         for layer in range(max(1, params.layers)):
             inputs = params.hidden if layer else self.trunk.width
@@ -134,7 +152,7 @@ class Network(nn.Module):
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         if self.grey:
             x = 0.299 * x[:, :1] + 0.587 * x[:, 1:2] + 0.114 * x[:, 2:]
-        if self.bfloat16 and self.training:
+        if self.mixed_precision and self.training:
             with torch.autocast(x.device.type, torch.bfloat16):
                 x = self.trunk(x).float()
         else:
