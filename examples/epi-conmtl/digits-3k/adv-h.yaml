@@ -1,6 +1,6 @@
-# The paper's table 1 at 3,000 rows a task. Remove `epochs` for the paper's 50.
+# The paper's table 1 at 3,000 rows a task.
 name: digits-3k-adv-h
 trainer: adv-h
 data: {dataset: digits, train_size: 3000}
-params: {recipe: paper, epochs: 12}
+params: {recipe: paper}
 budget: {trials: 1}
