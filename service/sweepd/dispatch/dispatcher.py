@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import shutil
 import threading
 import time
 from collections.abc import Callable
@@ -24,6 +25,7 @@ from sweepd.store.database import Database
 
 USUAL = Demand(cpu=1)
 WARM_WORKERS = 4
+SPARE_BYTES = 4 * 2**20
 IDLE_SECONDS = 60
 """After this an idle worker gives its resources back, but for the embedded Ray's usual kind."""
 
@@ -47,6 +49,7 @@ class Dispatcher:
         self._sharing = Sharing()
         self._sweeps: dict[str, Sweep] = {}
         self._trouble: str | None = None
+        self._cramped = False
         self._told: Condition | None = None
         self._requested: list[Demand] | None = None
         self._nudged = threading.Event()
@@ -91,12 +94,15 @@ class Dispatcher:
             if self._nudged.is_set():
                 self._nudged.clear()
                 self._follow_users()
+                self._cramped = self._lacks_room()
             elif self._trouble:
                 return
             self._sharing.charge(self._sweeps.values(), seconds)
-            if not self._trouble:
+            if not (self._trouble or self._cramped):
                 self._launch()
             self._store()
+            if self._cramped:
+                raise DiskFull("the disk is full")
             self._trouble = None
         except (DiskFull, Unavailable, OSError) as error:
             full = isinstance(error, DiskFull) or getattr(error, "errno", None) in (
@@ -106,6 +112,12 @@ class Dispatcher:
             trouble = "the disk is full" if full else str(error)
             self._trouble = f"paused until results can be stored: {trouble}"
         self._report()
+
+    def _lacks_room(self) -> bool:
+        """A write may still succeed by luck, but a new worker could not open its log."""
+        home = self._settings.paths
+        disks = map(shutil.disk_usage, (home.root, home.ray_scratch))
+        return any(disk.total and disk.free < SPARE_BYTES for disk in disks)
 
     def _report(self) -> None:
         condition = Condition(self._sharing.cluster, self._trouble)
