@@ -1,6 +1,6 @@
 """ASHA against a full-length search of the same configurations, on the three digit tasks.
 
-    python -m benchmarks.early_stopping [--trials 32] [--train-size 300] [--epochs 16] [--seed 0]
+    python -m benchmarks.early_stopping [--trials 24] [--train-size 300] [--epochs 16] [--seed 0]
 
 The random sampler ignores scores, so under one seed both searches get the same configurations.
 """
@@ -11,7 +11,7 @@ from benchmarks.common import add, fresh_server, timed_run
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, default in {"trials": 32, "train-size": 300, "epochs": 16, "seed": 0}.items():
+    for option, default in {"trials": 24, "train-size": 300, "epochs": 16, "seed": 0}.items():
         parser.add_argument(f"--{option}", type=int, default=default)
     arguments = parser.parse_args()
     with fresh_server() as server:

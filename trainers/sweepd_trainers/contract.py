@@ -96,14 +96,14 @@ class Trainer(ABC, Generic[P]):
         """All that `predict` needs, as arrays that later steps do not alter."""
         return {}
 
-    def load_weights(self, weights: State) -> None:  # noqa: B027
+    def load_weights(self, weights: State) -> None:
         """Undo `weights`, on a trainer that may never have been started."""
 
     def progress(self) -> State | None:
         """What training needs beside the weights to go on; None if it must start again."""
         return None
 
-    def load_progress(self, progress: State) -> None:  # noqa: B027
+    def load_progress(self, progress: State) -> None:
         """Undo `progress`, after `start` and `load_weights`."""
 
     def notes(self) -> dict[str, str]:
