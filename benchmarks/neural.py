@@ -3,16 +3,21 @@
     python -m benchmarks.neural accuracy examples/epi-conmtl/digits-3k/pooled.yaml --seeds 3
     python -m benchmarks.neural epoch          # a second-order epoch, against the plain form
     python -m benchmarks.neural time-to 0.86   # the defaults, against the plain paper recipe
+    python -m benchmarks.neural --device cuda many   # 16 LeNet trials, against one at a time
 
 The data sets must have been added to `SWEEPD_HOME`. Each result is a line of JSON. Seconds are the
-process's CPU time on a CPU, and wall time on a GPU.
+process's CPU time on a CPU, and wall time on a GPU and in `many`.
 """
 
 import argparse
 import json
+import math
+import multiprocessing
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
@@ -32,6 +37,7 @@ from sweepd_trainers.trial import Trial
 EXAMPLES = Path(__file__).parents[1] / "examples" / "epi-conmtl"
 PAPER = EXAMPLES / "digits-3k" / "epi-conmtl.yaml"
 TUNED = EXAMPLES / "digits-3k-tuned" / "epi-conmtl.yaml"
+SIDES = ["sweepd", "plain"]
 
 
 class Bench:
@@ -59,10 +65,10 @@ class Bench:
         trial = Trial(declaration, params, division.problem, division.selection, context=context)
         return trial, division
 
-    def plain(self, division: Plan) -> PlainEpi:
+    def plain(self, division: Plan, seed: int = 0) -> PlainEpi:
         inputs, train = division.problem.inputs, division.problem.parts[0].train
         assert train.y is not None
-        return PlainEpi(inputs[train.index], train.y, device=self.context.device)
+        return PlainEpi(inputs[train.index], train.y, seed=seed, device=self.context.device)
 
     def accuracy(self, file: Path, seed: int) -> dict[str, Any]:
         """Test accuracy at the epoch chosen on validation. The time includes all scoring."""
@@ -81,29 +87,58 @@ class Bench:
         plain, ours = (median(column) for column in zip(*times, strict=True))
         return {"plain": plain, "sweepd": ours, "ratio": plain / ours, "each": times}
 
-    def time_to(self, target: float, side: str) -> dict[str, Any]:
+    def time_to(self, target: float, side: str, patience: float) -> dict[str, Any]:
         """Until the mean validation accuracy, taken after each epoch, first reaches `target`."""
         start, curve = self.clock(), []
-        for accuracy in self._plain_curve() if side == "plain" else self._tuned_curve():
+        for accuracy in self.plain_curve() if side == "plain" else self.curve(TUNED):
             curve.append((round(self.clock() - start, 1), round(accuracy, 4)))
             if accuracy >= target:
                 return {"side": side, "seconds": curve[-1][0], "curve": curve}
+            if curve[-1][0] > patience:
+                break
         return {"side": side, "seconds": None, "curve": curve}
 
-    def _tuned_curve(self) -> Iterator[float]:
-        trial, _ = self.trial(TUNED)
+    def curve(self, file: Path, seed: int = 0) -> Iterator[float]:
+        trial, _ = self.trial(file, seed)
         while not trial.done:
             yield trial.step()["val_accuracy"]
 
-    def _plain_curve(self) -> Iterator[float]:
-        trial, division = self.trial(PAPER)
-        plain, part = self.plain(division), division.problem.parts[0]
+    def plain_curve(self, seed: int = 0) -> Iterator[float]:
+        trial, division = self.trial(PAPER, seed)
+        plain, part = self.plain(division, seed), division.problem.parts[0]
         assert part.scored is not None
         images = division.problem.inputs[part.scored.index]
         for _ in range(trial.params.steps()):
             plain.epoch()
             right = plain.predict(images) == part.scored.y
             yield fmean(part.scored.task_means(right, part.tasks).values())
+
+
+@cache
+def bench_on(device: str, threads: int) -> Bench:
+    torch.set_num_threads(threads)
+    settings = Settings()
+    home = settings.paths
+    context = Context(device=device, disk_cache=home.cache, weights_folder=settings.weights)
+    return Bench(Library(home.datasets), context)
+
+
+def short_trial(device: str, side: str, epochs: int, seed: int) -> float:
+    bench = bench_on(device, 1)
+    curve = bench.plain_curve(seed) if side == "plain" else bench.curve(PAPER, seed)
+    return max(islice(curve, epochs))
+
+
+def many(device: str, trials: int, epochs: int) -> dict[str, Any]:
+    """As many workers as the service puts on one GPU, against one plain trial at a time."""
+    result: dict[str, Any] = {}
+    for side, workers in ("plain", 1), ("sweepd", round(1 / catalog.find("epi-conmtl").gpu_share)):
+        with multiprocessing.get_context("spawn").Pool(workers) as pool:
+            pool.map(partial(short_trial, device, side, 1), range(workers), 1)  # to load and warm
+            start = time.perf_counter()
+            scores = pool.map(partial(short_trial, device, side, epochs), range(trials), 1)
+            result[side] = {"seconds": time.perf_counter() - start, "accuracy": fmean(scores)}
+    return result | {"ratio": result["plain"]["seconds"] / result["sweepd"]["seconds"]}
 
 
 def main() -> None:
@@ -119,20 +154,22 @@ def main() -> None:
     commands.add_parser("epoch").add_argument("--repeats", type=int, default=3)
     time_to = commands.add_parser("time-to")
     time_to.add_argument("target", type=float)
-    time_to.add_argument("--sides", nargs="+", choices=["sweepd", "plain"])
+    time_to.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES)
+    time_to.add_argument("--patience", type=float, default=math.inf, help="seconds for each side")
+    shared = commands.add_parser("many")
+    shared.add_argument("--trials", type=int, default=16)
+    shared.add_argument("--epochs", type=int, default=5)
     given = parser.parse_args()
 
-    torch.set_num_threads(given.threads)
-    settings = Settings()
-    home = settings.paths
-    context = Context(device=given.device, disk_cache=home.cache, weights_folder=settings.weights)
-    bench = Bench(Library(home.datasets), context)
+    bench = bench_on(given.device, given.threads)
     if given.command == "accuracy":
         results = (bench.accuracy(f, seed) for f in given.specs for seed in range(given.seeds))
     elif given.command == "epoch":
-        results = (bench.epoch(given.repeats) for _ in range(1))
+        results = [bench.epoch(given.repeats)]
+    elif given.command == "many":
+        results = [many(given.device, given.trials, given.epochs)]
     else:
-        results = (bench.time_to(given.target, side) for side in given.sides or ["sweepd", "plain"])
+        results = (bench.time_to(given.target, side, given.patience) for side in given.sides)
     for result in results:
         print(json.dumps(result), flush=True)
 

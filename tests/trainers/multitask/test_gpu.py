@@ -7,6 +7,7 @@ import torch
 from sweepd_spaces import multitask
 from sweepd_trainers import Context
 from sweepd_trainers.features import frozen_features
+from sweepd_trainers.multitask import replay
 
 pytestmark = pytest.mark.gpu
 NAMES = [declaration.name for declaration in multitask.TRAINERS]
@@ -39,6 +40,18 @@ def test_waits_for_the_gpu_do_not_grow_with_the_number_of_batches(started, image
         return sum("called a synchronizing" in str(warning.message) for warning in caught)
 
     assert waits(4) == waits(24)
+
+
+@pytest.mark.parametrize("network", ["mlp", "lenet", "convnet"])
+@pytest.mark.parametrize("name", NAMES)
+def test_cuda_graphs_train_as_plain_steps_do(started, images, name, network, monkeypatch):
+    def losses(least):
+        monkeypatch.setattr(replay, "WORTH_RECORDING", least)
+        given = {"network": network, "batch_size": 4, "lr": 1e-3, "epochs": 3}
+        trainer = started(name, images, Context(device="cuda"), **given)
+        return [trainer.step()["loss"] for _ in range(3)]
+
+    assert losses(3) == pytest.approx(losses(1000), rel=0.03)
 
 
 def test_frozen_features_agree_with_the_cpus(images, weights_folder):

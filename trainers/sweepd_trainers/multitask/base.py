@@ -15,6 +15,7 @@ from sweepd_trainers.contract import Array, State, Trainer, TrainingData
 from sweepd_trainers.multitask.augment import augment
 from sweepd_trainers.multitask.networks import Network, Scaling
 from sweepd_trainers.multitask.optimizer import Adam, Group, Muon, rate
+from sweepd_trainers.multitask.replay import replay_on_gpu
 
 N = TypeVar("N", bound=NetworkParams)
 
@@ -78,15 +79,28 @@ class NeuralTrainer(Trainer[N]):
         self.network.train()
         count = ceil(len(self._y) / self.params.batch_size)
         total = torch.zeros((), device=self.device)
+
+        def train(rows: Tensor, lr: Tensor | float) -> None:
+            x = self.augmented(self._x[rows])
+            total.add_(self.backward(x, self._y[rows], self._task[rows]).detach())
+            for group in self._groups:
+                group.step(lr)
+
         with self._seeded(), torch.enable_grad():
-            order = torch.randperm(len(self._y), device=self.device)
-            for i, rows in enumerate(order.tensor_split(count)):
-                x = self.augmented(self._x[rows])
-                total += self.backward(x, self._y[rows], self._task[rows]).detach()
-                for group in self._groups:
-                    group.step(rate(self.params, self.epoch - 1, i, count))
+            order = torch.randperm(len(self._y), device=self.device).tensor_split(count)
+            rates = [rate(self.params, self.epoch - 1, i, count) for i in range(count)]
+            batches = list(zip(order, rates, strict=True))
+            if self.replays():
+                replay_on_gpu(train, batches)
+            else:
+                for batch in batches:
+                    train(*batch)
         self.end_epoch()
         return {"loss": total.item() / count}
+
+    def replays(self) -> bool:
+        """Whether steps run as CUDA graphs, under the rules in `replay`."""
+        return self.device.type == "cuda" and self.params.network != "finetune"
 
     def augmented(self, rows: Tensor) -> Tensor:
         x, size = self.network.inputs(rows, whole=True), self.network.size

@@ -60,6 +60,9 @@ class MGDA(Uniform[NetworkParams]):
     Sener and Koltun, 2018.
     """
 
+    def replays(self) -> bool:
+        return False  # torch may solve its linear systems with a library that cannot be recorded
+
     def backward(self, x: Tensor, y: Tensor, task: Tensor) -> Tensor:
         network = self.network
         risks = self.risks(network(x)[1], y, self.shares(task)).diagonal()

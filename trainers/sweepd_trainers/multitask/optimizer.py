@@ -49,7 +49,7 @@ class Group(nn.Module):
             self.register_buffer(f"{name}{i}", tensor)
         return state
 
-    def step(self, lr: float) -> None:
+    def step(self, lr: Tensor | float) -> None:
         """Apply the gradients and clear them."""
         live = [i for i, weight in enumerate(self.weights) if weight.grad is not None]
         gradients = [weight.grad for weight in self.weights if weight.grad is not None]
@@ -58,7 +58,7 @@ class Group(nn.Module):
         for weight in self.weights:
             weight.grad = None
 
-    def _update(self, live: list[int], gradients: list[Tensor], lr: float) -> None:
+    def _update(self, live: list[int], gradients: list[Tensor], lr: Tensor | float) -> None:
         raise NotImplementedError
 
 
@@ -68,7 +68,7 @@ class Adam(Group):
         self.squares = self._state("square", map(torch.zeros_like, self.weights))
         self.steps = self._state("steps", (torch.zeros((), device=w.device) for w in self.weights))
 
-    def _update(self, live: list[int], gradients: list[Tensor], lr: float) -> None:
+    def _update(self, live: list[int], gradients: list[Tensor], lr: Tensor | float) -> None:
         weights, means, squares, steps = (
             [tensors[i] for i in live]
             for tensors in (self.weights, self.means, self.squares, self.steps)
@@ -90,11 +90,9 @@ class Adam(Group):
 class Muon(Group):
     """Updates are scaled to the size of Adam's, so that one learning rate serves both."""
 
-    def _update(self, live: list[int], gradients: list[Tensor], lr: float) -> None:
+    def _update(self, live: list[int], gradients: list[Tensor], lr: Tensor | float) -> None:
         for i, gradient in zip(live, gradients, strict=True):
             ahead = gradient.lerp(self.means[i].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
             update = orthogonalize(ahead.flatten(1))
-            self.weights[i].mul_(1 - lr * self.params.weight_decay)
-            self.weights[i].sub_(
-                update.reshape(ahead.shape), alpha=0.2 * lr * max(update.shape) ** 0.5
-            )
+            update.mul_(0.2 * lr * max(update.shape) ** 0.5)
+            self.weights[i].mul_(1 - lr * self.params.weight_decay).sub_(update.reshape_as(ahead))

@@ -127,7 +127,8 @@ class Centroids(nn.Module):
         counts = member.sum(2, keepdim=True)
         kept = torch.where(counts > 0, self.momentum * self.seen[:, :, None], 1)
         means = kept * self.means + (1 - kept) * (member / counts.clamp(min=1)) @ features
-        self.means, self.seen = means.detach(), self.seen | member.any(2)
+        self.means.copy_(means.detach())
+        self.seen.logical_or_(member.any(2))
         common = self.seen[:, None] & self.seen
         gaps = (means[:, None] - means).square().mean(3)
         return (gaps * common).sum(2) / common.sum(2).clamp(min=1)
