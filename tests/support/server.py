@@ -27,7 +27,7 @@ class Server:
     def __init__(self, home, **env):
         self.home = Path(home)
         self.output = self.home.with_name(f"{self.home.name}.out")
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("SWEEPD_")}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("SWEEPD_", "OMP_"))}
         self.env = inherited | {
             "SWEEPD_HOME": str(home),
             "SWEEPD_CPUS": "2",
