@@ -164,7 +164,17 @@ def test_distances_enter_the_objective_and_the_relations(started, table, batch, 
     expected = (a * risks).sum() / 3 + 0.3 * ((a + a.T) * d).triu(1).sum() / 3
     torch.testing.assert_close(trainer.loss(*batch), expected)
     trainer.end_epoch()
-    torch.testing.assert_close(trainer.relations.a, sparse_weights(risks + 0.5 * d))
+    costs = risks + 0.5 * d
+    costs = costs.diagonal_scatter(costs.amin(1))
+    torch.testing.assert_close(trainer.relations.a, sparse_weights(costs))
+
+
+@pytest.mark.parametrize("name", ["amtnn", "smtl"])
+def test_the_head_of_a_hard_task_keeps_learning_it(started, table, name):
+    trainer = started(name, table)
+    trainer.relations.note(torch.tensor([[0.1, 0.1, 3.0]] * 3), torch.eye(3))
+    trainer.end_epoch()
+    assert trainer.relations.a[2].tolist() == pytest.approx([1 / 3] * 3)
 
 
 def test_centroids_are_moving_averages_compared_on_shared_classes():

@@ -91,7 +91,10 @@ class Aligned(Related[R]):
         return self.weighted(risks) + alignment
 
     def end_epoch(self) -> None:
-        self.relations.a = sparse_weights(self.relations.take_costs())
+        costs = self.relations.take_costs()
+        # Else the head of a hard task turns to an easy one, and never learns its own again.
+        costs.diagonal().copy_(costs.amin(1))
+        self.relations.a = sparse_weights(costs)
 
 
 class AMTNN(Aligned[AMTNNParams]):
