@@ -271,6 +271,8 @@ class TestPrediction(View):
     row: int
     """From 0, among the rows of the user's file."""
     prediction: int | float | str
+    file: str | None = None
+    """The image's path in the upload, where the data set came as image files."""
 
 
 class Embedding(View):

@@ -81,6 +81,9 @@ def test_folders_of_images_upload_with_progress_and_predict(client, tmp_path):
     assert client.predict(experiment, pixels[1]).predictions == ["lit"]
     found = client.predict(experiment, "photos/target/lit")
     assert (found.names[0], set(found.predictions)) == ("13.png", {"lit"})
+    by_file = {row.file: row.prediction for row in client.predictions(experiment)}
+    assert len(by_file) == 12 and all(f"target/{label}/" in file for file, label in by_file.items())
+    assert client.predictions_csv(experiment).startswith("task,row,prediction,file")
 
 
 def test_errors_keep_their_class_and_fields(client):

@@ -37,7 +37,8 @@ def get_model(id: Id, service: Served) -> Response:
 )
 def get_predictions(id: Id, service: Served, format: Literal["csv", "json"] = "csv") -> Response:
     """For the target or test rows, in the order and label names of the user's files."""
-    header, rows = list(TestPrediction.model_fields), service.models.test_predictions(id)
+    rows = service.models.test_predictions(id)
+    header = list(TestPrediction.model_fields)[: len(rows[0])]
     if format == "json":
         return JSONResponse([dict(zip(header, row, strict=True)) for row in rows])
     return Response(to_csv(header, rows), 200, attachment(f"{id}-predictions.csv"), "text/csv")

@@ -88,12 +88,14 @@ class Plan:
         per_task = labelled.task_means(right[truth >= 0], self.tasks)
         return {"accuracy": fmean(per_task.values()), "per_task": per_task} if per_task else None
 
-    def prediction_rows(self, predictions: Array) -> Iterator[tuple[str, int, Label]]:
-        """Each test row's task, its place from 0 in the user's file, and its predicted label."""
+    def prediction_rows(self, predictions: Array) -> Iterator[tuple[Label | None, ...]]:
+        """Each test row's task, place from 0 in the user's file, label, and image file if any."""
+        index, files = self.test.index.tolist(), self.dataset.names
         return zip(
             (self.tasks[task] for task in self.test.task.tolist()),
-            self.dataset.file_rows[self.test.index].tolist(),
+            self.dataset.file_rows[index].tolist(),
             (self.problem.classes[i] for i in self._checked(predictions).tolist()),
+            *([(files[i] for i in index)] if files else []),
             strict=True,
         )
 
@@ -101,11 +103,6 @@ class Plan:
         """The true label of each test row, for pictures of a finished experiment."""
         classes = [*self.dataset.manifest.classes, None]
         return [classes[i] for i in self.dataset.labels[self.test.index].tolist()]
-
-    def test_names(self) -> list[str | None] | None:
-        """The file of each test row, where the rows came as image files."""
-        names = self.dataset.names
-        return names and [names[i] for i in self.test.index.tolist()]
 
     def _checked(self, predictions: Array) -> Array:
         if len(predictions) != len(self.test.index):

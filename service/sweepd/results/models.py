@@ -32,7 +32,7 @@ class Models:
     def file(self, key: str) -> Path:
         return self._best_file(key, self._home.model, "its trainer saves no weights")[1]
 
-    def test_predictions(self, key: str) -> list[tuple[str, int, Label]]:
+    def test_predictions(self, key: str) -> list[tuple[Label | None, ...]]:
         experiment, path = self._best_file(key, self._home.predictions, "it has no data set")
         return list(divide(self._library, experiment.spec).prediction_rows(np.load(path)))
 
