@@ -26,6 +26,8 @@ WIDE = 50
 MIXED_SCALES, MIXED_COUNTS = 20, 200
 """The `scale_spread` past which columns are taken to be in different units. Counts of common
 and of rare things differ more than measurements do."""
+RARE = 0.95
+"""The share of zeros past which counts are like words. A z-score makes the rarest count most."""
 BACKBONE_FEATURES = 2048
 """Assumed in memory estimates, which are made before the network is loaded."""
 
@@ -36,6 +38,8 @@ def _preprocessing(data: DataProfile | None) -> list[Value]:
         return ["l2", "standardize-l2"]
     if data is not None and data.shape[0] >= WIDE:
         if data.counts and data.scale_spread < MIXED_COUNTS:
+            if data.zeros > RARE:
+                return ["sqrt-centered", "sqrt-histogram", "histogram", "l2"]
             return ["histogram", "sqrt-histogram", "sqrt-centered", "l2"]
         if data.scale_spread < MIXED_SCALES:
             return ["l2", "standardize-l2"]

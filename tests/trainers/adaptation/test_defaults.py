@@ -48,6 +48,7 @@ def profile(shape, **facts):
     ("data", "preprocess", "backbone"),
     [
         (profile((800,), counts=True, scale_spread=12), "histogram", None),
+        (profile((5000,), counts=True, zeros=0.98, scale_spread=30), "sqrt-centered", None),
         (profile((800,), scale_spread=3), "l2", None),
         (profile((800,), scale_spread=500), "standardize", None),
         (profile((800,), counts=True, scale_spread=1e4), "standardize", None),
