@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from tests.support.server import Server
 
-# Tests run side by side, where the libraries' spinning threads make small problems ten times slower.
+# Tests run side by side, where spinning threads make small problems ten times slower.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")

@@ -122,6 +122,18 @@ class NetworkParams(Params):
         gt=0,
         le=1,
     )
+    head_steps: int = hyper(
+        0,
+        "Steps that first train the dense layers and heads alone, on the backbone's features.",
+        when={"network": "finetune"},
+        ge=0,
+        le=100_000,
+    )
+    keep_statistics: bool = hyper(
+        False,
+        "Train the backbone as it predicts: with its pretrained BatchNorm statistics, no dropout.",
+        when={"network": "finetune"},
+    )
     schedule: Literal["step", "one-cycle"] = hyper(
         "step",
         "`step` is × 0.95 every 5 epochs; `one-cycle` warms up, then falls to 0 while the "
@@ -249,6 +261,7 @@ def _tuned(network: Value, data: DataProfile | None) -> dict[str, Value]:
     epochs, enough = 20, min(100, 300 * batch // max(rows, 1))  # for about 300 steps
     if network == "finetune":
         values |= {"backbone_lr": 0.003, "hidden": 256, "dropout": 0.1}
+        values |= {"head_steps": 300, "keep_statistics": True}
         batch = 32
     elif optimizer == "muon":
         values |= {"jitter": 1.0, "invert": 0.25, "shuffle_channels": 0.5}

@@ -157,5 +157,18 @@ def test_a_fine_tuned_model_carries_its_backbone(started, images, context, finet
 
 def test_each_fine_tuning_option_changes_the_result(started, images, context, finetune):
     options = [{}, {"crop": 0.9}, {"backbone_lr": 0.5}]
+    options += [{"head_steps": 0}, {"keep_statistics": False}]
     losses = {started("pooled", images, context, **finetune | o).step()["loss"] for o in options}
     assert len(losses) == len(options)
+
+
+@pytest.mark.parametrize("name", ["pooled", "mtl-uniform"])
+def test_the_heads_learn_before_the_backbone_moves(started, images, context, finetune, name):
+    trainer = started(name, images, context, **finetune, lr=1e-9, head_steps=1000)
+    before = trainer.weights()
+    trainer.step()
+    for key, after in trainer.weights().items():
+        if key.startswith("trunk."):
+            np.testing.assert_allclose(after, before[key], atol=1e-6)
+    right = trainer.predict(images.x, images.task).argmax(1) == images.y
+    assert right.mean() > 0.6  # chance is a third, and this backbone's weights are random

@@ -19,6 +19,9 @@ from sweepd_trainers.multitask.replay import replay_on_gpu
 
 N = TypeVar("N", bound=NetworkParams)
 
+HEAD_BATCH, HEAD_RATE = 128, 3e-3
+HEAD_OPTIMIZER = {"optimizer": "adamw", "weight_decay": 1.0}
+
 
 def native_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
@@ -75,8 +78,12 @@ class NeuralTrainer(Trainer[N]):
         torch.empty(31 * 2**20, dtype=torch.uint8)
 
     def step(self) -> Mapping[str, float]:
+        if self.params.network == "finetune" and self.params.head_steps and not self.epoch:
+            self._fit_head()
         self.epoch += 1
         self.network.train()
+        if self.params.network == "finetune" and self.params.keep_statistics:
+            self.network.trunk.eval()
         count = ceil(len(self._y) / self.params.batch_size)
         total = torch.zeros((), device=self.device)
 
@@ -146,6 +153,22 @@ class NeuralTrainer(Trainer[N]):
 
     def notes(self) -> dict[str, str]:
         return {"precision": "trained in bfloat16"} if self.network.mixed_precision else {}
+
+    def _fit_head(self) -> None:
+        """The gradients of a random head would damage a backbone that has few rows to mend it."""
+        network, steps = self.network.eval(), self.params.head_steps
+        with torch.no_grad():
+            features = torch.cat([network.trunk(network.inputs(x)) for x in self._x.split(32)])
+        above = nn.Sequential(network.dense, network.head).train()
+        optimizer = Adam(above.parameters(), self.params.model_copy(update=HEAD_OPTIMIZER))
+        with self._seeded(), torch.enable_grad():
+            for i in range(steps):
+                rows = torch.randint(len(features), (HEAD_BATCH,), device=self.device)
+                logits = above(features[rows]).view(-1, self.shape.classes)
+                self.cross_entropy(
+                    logits, self._y[rows].repeat_interleave(network.heads)
+                ).backward()
+                optimizer.step(HEAD_RATE * (1 - i / steps))
 
     def _build(self, pretrained: bool) -> None:
         folder = self.context.weights_folder
