@@ -1,9 +1,10 @@
 """Running the API, the dispatcher and Ray together."""
 
+import ctypes
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,8 @@ from sweepd.supervisor import Supervisor
 
 if TYPE_CHECKING:
     from sweepd.service import Service
+
+M_ARENA_MAX = -8
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ def running(settings: Settings, ray: bool = True) -> Iterator[Server]:
     Without `ray` it is a brief, unadvertised one for reading and uploading: it runs no trial, and
     starts Ray only if a request needs it.
     """
+    with suppress(AttributeError):  # only glibc has it
+        # With a heap for each request thread, memory creeps up as each meets its largest request.
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     with ExitStack() as stack:
         settings.paths.create()
         stack.enter_context(_own_home(settings))
@@ -58,7 +64,12 @@ def running(settings: Settings, ray: bool = True) -> Iterator[Server]:
         stack.callback(service.database.close)
         supervisor.open_for_work()
         config = uvicorn.Config(
-            create_app(service), log_level="warning", lifespan="off", timeout_graceful_shutdown=1
+            create_app(service),
+            log_level="warning",
+            lifespan="off",
+            timeout_graceful_shutdown=1,
+            # Longer than clients and proxies keep a connection, or a request can meet its closing.
+            timeout_keep_alive=620,
         )
         api = uvicorn.Server(config)
         thread = threading.Thread(target=api.run, args=([listener],), daemon=True)
