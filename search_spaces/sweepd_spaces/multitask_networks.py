@@ -254,13 +254,13 @@ def _paper(network: Value) -> dict[str, Value]:
 
 def _tuned(network: Value, data: DataProfile | None) -> dict[str, Value]:
     rows = data.rows if data else 1000
-    optimizer = "adamw" if network in ("mlp", "frozen") else "muon"
+    optimizer = "muon" if network in ("lenet", "convnet") else "adamw"
     values: dict[str, Value] = {"optimizer": optimizer, **_OPTIMIZERS[optimizer]}
     values |= {"schedule": "one-cycle", "label_smoothing": 0.1}
     batch = 32 if rows < 1000 else 64 if rows < 4000 else 128
     epochs, enough = 20, min(100, 300 * batch // max(rows, 1))  # for about 300 steps
     if network == "finetune":
-        values |= {"backbone_lr": 0.003, "hidden": 256, "dropout": 0.1}
+        values |= {"lr": 1e-3, "backbone_lr": 0.01, "hidden": 256, "dropout": 0.1}
         values |= {"head_steps": 300, "keep_statistics": True}
         batch = 32
     elif optimizer == "muon":
