@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sweepd_spaces.backbones import (
     BACKBONE_PATTERN,
     DEFAULT_BACKBONE,
+    FINETUNED_BACKBONE,
     PAPER_BACKBONE,
     SMALL_IMAGE,
     photographs,
@@ -201,7 +202,7 @@ class NetworkParams(Params):
         return 1
 
     def memory(self, data: DataProfile | None) -> int:
-        """An estimate; for a backbone, of one the size of ResNet-50 or a small ViT."""
+        """An estimate, for a backbone up to ViT-Base if frozen, and ResNet-50 if fine-tuned."""
         if data is None:
             return 0
         rows, values = data.rows + data.target_rows, prod(data.shape)
@@ -261,7 +262,7 @@ def _tuned(network: Value, data: DataProfile | None) -> dict[str, Value]:
     epochs, enough = 20, min(100, 300 * batch // max(rows, 1))  # for about 300 steps
     if network == "finetune":
         values |= {"lr": 1e-3, "backbone_lr": 0.01, "hidden": 256, "dropout": 0.1}
-        values |= {"head_steps": 300, "keep_statistics": True}
+        values |= {"backbone": FINETUNED_BACKBONE, "head_steps": 300, "keep_statistics": True}
         batch = 32
     elif optimizer == "muon":
         values |= {"jitter": 1.0, "invert": 0.25, "shuffle_channels": 0.5}
