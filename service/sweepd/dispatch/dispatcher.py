@@ -81,6 +81,7 @@ class Dispatcher:
                 self._survey()
                 self.nudge()
             self._turn(last - before)
+            self._sharing.hold(self._sweeps.values())
             if self._tune.busy:
                 self._tune.poll(0.05)
             else:

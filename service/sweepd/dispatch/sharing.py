@@ -35,7 +35,12 @@ class Sharing:
     def __init__(self) -> None:
         self.cluster = Cluster()
         self._charged: dict[str, float] = {}
+        self._held: dict[str, int] = {}
         self._served: set[str] = set()
+
+    def hold(self, tenants: Collection[Tenant]) -> None:
+        """Note who works as an interval begins, since a short trial is gone by its end."""
+        self._held = {t.id: t.working for t in tenants}
 
     def charge(self, tenants: Collection[Tenant], seconds: float) -> None:
         """Nobody saves up credit: a newcomer starts level with the least charged that competes."""
@@ -43,7 +48,8 @@ class Sharing:
         competing = [known[t.id] for t in tenants if t.id in known and t.wants_slot()]
         level = min(competing or [max(known.values(), default=0)])
         self._charged = {
-            t.id: max(known.get(t.id, level), level - SLICE) + seconds * t.working * self._rate(t)
+            t.id: max(known.get(t.id, level), level - SLICE)
+            + seconds * self._held.get(t.id, 0) * self._rate(t)
             for t in tenants
         }
         self._served &= self._charged.keys()
