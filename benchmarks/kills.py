@@ -20,7 +20,7 @@ from tests.support.watching import diary
 
 PARTS = {
     "worker": ["ray::"],
-    "dispatcher": ["sweepd.dispatch"],
+    "dispatcher": ["sweepd.ray_backend"],
     "ray": ["raylet/raylet", "gcs/gcs_server"],
     "service": [],
 }

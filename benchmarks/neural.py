@@ -25,14 +25,13 @@ from typing import Any
 import torch
 
 from benchmarks.plain_epi import PlainEpi
-from sweepd import documents
-from sweepd.datasets.library import Library
-from sweepd.datasets.splits import Plan, plan
-from sweepd.settings import Settings
-from sweepd.spec import Spec
+from sweepd.config.settings import Settings
+from sweepd.data.splits.splits import Splits, plan
+from sweepd.data.store import DatasetStore
+from sweepd.spec import Spec, parsing
 from sweepd_spaces import catalog
 from sweepd_trainers import Context
-from sweepd_trainers.trial import Trial
+from sweepd_trainers.trial import TrialRun
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "epi-conmtl"
 PAPER = EXAMPLES / "digits-3k" / "epi-conmtl.yaml"
@@ -41,8 +40,8 @@ SIDES = ["sweepd", "plain"]
 
 
 class Bench:
-    def __init__(self, library: Library, context: Context) -> None:
-        self.library, self.context = library, context
+    def __init__(self, library: DatasetStore, context: Context) -> None:
+        self.datasets, self.context = library, context
 
     def clock(self) -> float:
         if self.context.device == "cpu":
@@ -55,17 +54,17 @@ class Bench:
         work()
         return self.clock() - start
 
-    def trial(self, file: Path, seed: int = 0) -> tuple[Trial, Plan]:
-        spec = documents.validate(Spec, documents.parse(file.read_bytes()))
+    def trial(self, file: Path, seed: int = 0) -> tuple[TrialRun, Splits]:
+        spec = parsing.validate(Spec, parsing.parse(file.read_bytes()))
         declaration = catalog.find(spec.trainer)
         assert spec.data is not None
-        division = plan(self.library.open(spec.data.dataset), spec.data, declaration.family)
+        division = plan(self.datasets.open(spec.data.dataset), spec.data, declaration.family)
         params = declaration.params.resolve(spec.params, division.profile)
         context = replace(self.context, seed=spec.search.seed + seed)
-        trial = Trial(declaration, params, division.problem, division.selection, context=context)
+        trial = TrialRun(declaration, params, division.problem, division.selection, context=context)
         return trial, division
 
-    def plain(self, division: Plan, seed: int = 0) -> PlainEpi:
+    def plain(self, division: Splits, seed: int = 0) -> PlainEpi:
         inputs, train = division.problem.inputs, division.problem.parts[0].train
         assert train.y is not None
         return PlainEpi(inputs[train.index], train.y, seed=seed, device=self.context.device)
@@ -120,7 +119,7 @@ def bench_on(device: str, threads: int) -> Bench:
     settings = Settings()
     home = settings.paths
     context = Context(device=device, disk_cache=home.cache, weights_folder=settings.weights)
-    return Bench(Library(home.datasets), context)
+    return Bench(DatasetStore(home.datasets), context)
 
 
 def short_trial(device: str, side: str, epochs: int, seed: int) -> float:

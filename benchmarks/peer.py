@@ -11,8 +11,8 @@ import time
 from functools import lru_cache
 from pathlib import Path
 
-from sweepd.dispatch.ray_start import start_ray
-from sweepd.settings import Settings
+from sweepd.config.settings import Settings
+from sweepd.ray_backend.start import start_ray
 
 
 @lru_cache(maxsize=8)

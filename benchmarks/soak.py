@@ -28,7 +28,7 @@ ALLOWED_MIB, ALLOWED_SHARE = 4, 0.03
 """Memory is flat if it grows by less than either, from the third quarter of the run to the last."""
 ROLES = {
     "sweepd serve": "API",
-    "sweepd.dispatch": "dispatcher",
+    "sweepd.ray_backend": "dispatcher",
     "raylet/raylet": "raylet",
     "gcs_server": "Ray's GCS",
     "ray::": "worker",

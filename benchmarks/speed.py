@@ -20,7 +20,7 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.common import add, fresh_server, timed_run
-from sweepd.datasets.library import Library
+from sweepd.data.store import DatasetStore
 
 TRIALS = 200
 GAMMAS = {f"gamma_{g}": {"low": 0.01, "high": 10, "log": True} for g in "maid"}
@@ -44,7 +44,7 @@ def run_peer(folder, **job):
 
 
 def save_pair(server, data, path):
-    stored = Library(server.home / "datasets").open(data["dataset"])
+    stored = DatasetStore(server.home / "datasets").open(data["dataset"])
     source, target = stored.rows(data["source"]), stored.rows(data["target"])
     x, y = stored.inputs, stored.labels
     np.savez(path, source=x[source], labels=y[source], target=x[target], truth=y[target])

@@ -6,7 +6,7 @@ from typing import get_args
 from pydantic import BaseModel
 
 from sweepd import limits
-from sweepd.settings import Settings
+from sweepd.config.settings import Settings
 from sweepd.spec import Spec
 from sweepd.views import TrainerInfo
 from sweepd_spaces import catalog

@@ -14,16 +14,16 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.label_free.families import FAMILIES
-from sweepd.datasets import splits
-from sweepd.datasets.library import Library
-from sweepd.home import Home
+from sweepd.config.home import Home
+from sweepd.config.settings import Settings
+from sweepd.data.splits import splits
+from sweepd.data.store import DatasetStore
 from sweepd.search.study import Outcome, Study
-from sweepd.settings import Settings
 from sweepd_spaces import Range, catalog
 from sweepd_spaces.space_check import build_space
 from sweepd_trainers.cache import Cache
 from sweepd_trainers.contract import Context
-from sweepd_trainers.trial import Trial
+from sweepd_trainers.trial import TrialRun
 
 CACHE_BYTES = 2**31
 GAMMAS = ("gamma_a", "gamma_i", "gamma_d", "gamma_m")
@@ -46,7 +46,7 @@ def search(args, dataset, spec, fixed, selection):
     trials, start = [], time.process_time()
     while len(trials) < args.trials and (config := study.ask()) is not None:
         params = declaration.params.resolve(config, plan.profile)
-        trial = Trial(
+        trial = TrialRun(
             declaration, params, plan.problem, selection, defaults=defaults, context=context
         )
         score = trial.objective.signed(trial.run())
@@ -90,7 +90,9 @@ def main():
     for name in args.families or FAMILIES:
         family, results = FAMILIES[name], []
         with tempfile.TemporaryDirectory() as scratch:
-            for pair, dataset, spec in family.pairs(Library(args.home.datasets), Path(scratch)):
+            for pair, dataset, spec in family.pairs(
+                DatasetStore(args.home.datasets), Path(scratch)
+            ):
                 result = {"family": name, "pair": pair}
                 for rule in selections:
                     result["defaults"], result[rule] = search(

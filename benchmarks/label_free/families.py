@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.label_free import tabular
-from sweepd.datasets.data_spec import DataSpec
-from sweepd.datasets.library import Dataset, Library, Upload
+from sweepd.data.store import Dataset, DatasetStore, Upload
+from sweepd.spec.data import DataSpec
 from sweepd_spaces.backbones import DEFAULT_BACKBONE, PAPER_BACKBONE
 
 Pairs = Iterator[tuple[str, Dataset, DataSpec]]
@@ -24,7 +24,7 @@ class Stored:
     ring: bool = False
     """Each domain to the next alone, in place of every ordered pair."""
 
-    def pairs(self, library: Library, scratch: Path) -> Pairs:
+    def pairs(self, library: DatasetStore, scratch: Path) -> Pairs:
         dataset = library.open(self.dataset)
         names = sorted(dataset.domains)
         ring = zip(names, names[1:] + names[:1], strict=True)
@@ -40,14 +40,14 @@ class Tables:
     tables: dict
     fixed: dict = field(default_factory=dict)
 
-    def pairs(self, library: Library, scratch: Path) -> Pairs:
+    def pairs(self, library: DatasetStore, scratch: Path) -> Pairs:
         for table, shift in product(self.tables, tabular.SHIFTS):
             xs, ys, xt, yt = tabular.shifted(table, shift)
             uploads = []
             for domain, x, y in ("source", xs, ys), ("target", xt, yt):
                 np.savez(path := scratch / f"{domain}.npz", X=x, y=y)
                 uploads.append(Upload(path, path.name, domain))
-            own, name = Library(scratch / "datasets"), f"{table}-{shift.replace('+', '-')}"
+            own, name = DatasetStore(scratch / "datasets"), f"{table}-{shift.replace('+', '-')}"
             own.add(name, uploads)
             spec = DataSpec(dataset=name, source="source", target="target")
             yield f"{table}, {shift}", own.open(name), spec

@@ -12,27 +12,31 @@ SINGLE_PRECISION = 1e6
 
 
 @dataclass(frozen=True)
-class Plan:
+class SolverPlan:
     solver: Literal["dual", "primal", "low-rank"]
     rank: int
     """The features that a primal or low-rank solver works with."""
     double: bool
 
 
-def kernel_plan(source: int, target: int, linear_features: int | None, stiffness: float) -> Plan:
+def kernel_plan(
+    source: int, target: int, linear_features: int | None, stiffness: float
+) -> SolverPlan:
     """`stiffness` times the number of rows bounds the condition number of the system."""
     rows = source + target
     if linear_features is not None and linear_features <= (
         RANK if rows > EXACT_ROWS else min(rows // 4, RANK)
     ):
-        return Plan("primal", linear_features + 1, double=True)
+        return SolverPlan("primal", linear_features + 1, double=True)
     # Small problems take float64 too: it costs them a few milliseconds, and there one near tie
     # that rounding turns can move the accuracy by a point.
     double = rows * stiffness > SINGLE_PRECISION or (rows <= 2000 and target <= 400)
-    return Plan("low-rank", RANK, double) if rows > EXACT_ROWS else Plan("dual", 0, double)
+    return (
+        SolverPlan("low-rank", RANK, double) if rows > EXACT_ROWS else SolverPlan("dual", 0, double)
+    )
 
 
-def kernel_bytes(plan: Plan, source: int, target: int, joint_graph: bool) -> int:
+def kernel_bytes(plan: SolverPlan, source: int, target: int, joint_graph: bool) -> int:
     rows = source + target
     if plan.solver != "dual":
         numbers = rows * plan.rank + 12 * plan.rank**2

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from sweepd_spaces.adaptation_cost import Plan, kernel_bytes, kernel_plan, subspace_bytes
+from sweepd_spaces.adaptation_cost import SolverPlan, kernel_bytes, kernel_plan, subspace_bytes
 from sweepd_spaces.backbones import BACKBONE_PATTERN, DEFAULT_BACKBONE, SMALL_IMAGE, photographs
 from sweepd_spaces.params import Params, hyper
 from sweepd_spaces.profile import DataProfile
@@ -154,7 +154,7 @@ class KernelParams(ShallowParams):
         """Whether the graph spans both domains, rather than the target alone."""
         return True
 
-    def plan(self, source: int, target: int, features: int) -> Plan:
+    def plan(self, source: int, target: int, features: int) -> SolverPlan:
         stiffness = max((1 + self.gamma_i / 10) / self.coupling()[1], 1)
         linear = self.kernel == "linear"
         if not linear:

@@ -9,7 +9,7 @@ from PIL import Image
 
 from sweepd import errors, limits
 from sweepd.client.uploads import dataset_parts, packed
-from sweepd.datasets.parts import ReadOptions
+from sweepd.data.parts import ReadOptions
 from sweepd.spec import Spec
 
 LABELS = np.array(["cat", "dog"] * 15)

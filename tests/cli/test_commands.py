@@ -16,8 +16,8 @@ from rich.console import Console
 from sweepd.cli import output, progress
 from sweepd.cli.options import read_flags
 from sweepd.cli.system import may_show_key
-from sweepd.datasets.benchmarks import BENCHMARKS, Benchmark, Source
-from sweepd.datasets.parts import ReadOptions
+from sweepd.data.benchmarks.catalog import BENCHMARKS, Benchmark, Source
+from sweepd.data.parts import ReadOptions
 from sweepd.views import ORACLE_WARNING
 
 SLOW = ("--trainer", "probe", "--param", "sleep=0.2", "--trials", 1000)

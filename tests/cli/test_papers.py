@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sweepd.compare import read_group
-from sweepd.compare.table import Accuracy, Comparison, Row
+from sweepd.reports.compare import read_group
+from sweepd.reports.compare.table import Accuracy, Comparison, Row
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 GAUSSIANS = {"data": {"dataset": "two-gaussians"}, "budget": {"trials": 1}}

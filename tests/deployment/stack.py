@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 from ruamel.yaml import YAML
 
-from sweepd.processes import socket_folder
+from sweepd.scheduler.processes import socket_folder
 from tests.support.postgres import free_port
 from tests.support.server import PLUGIN, Server, until
 

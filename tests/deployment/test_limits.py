@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.fuzz import Fuzzer
 from sweepd import limits
-from sweepd.settings import Settings
+from sweepd.config.settings import Settings
 from sweepd.store import experiments
 from sweepd.store.database import Database
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from sweepd.dispatch.ray_start import QUIET
+from sweepd.ray_backend.start import QUIET
 from tests.deployment.stack import DOCKER, SERVICES, localized
 
 CLUSTER, *_ = YAML(typ="safe").load_all(DOCKER / "kuberay.yaml")

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweepd.documents import parse, validate
 from sweepd.errors import Invalid
 from sweepd.spec import Spec
+from sweepd.spec.parsing import parse, validate
 
 SPEC = "name: café\ntrainer: probe\nbudget: {trials: 3}\n"
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(

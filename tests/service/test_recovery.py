@@ -35,7 +35,7 @@ def test_work_goes_on_after_a_kill(victim, tmp_path, part):
         psutil.Process(diary(long)[-1]["pid"]).kill()
     else:
         name = {
-            "dispatcher": "sweepd.dispatch",
+            "dispatcher": "sweepd.ray_backend",
             "raylet": "raylet/raylet",
             "gcs_server": "gcs/gcs_server",
         }

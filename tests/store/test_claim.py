@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
+from sweepd.app.serve import running
+from sweepd.config.home import Home
+from sweepd.config.settings import Settings
 from sweepd.errors import Conflict, Invalid, Unavailable
-from sweepd.home import Home
-from sweepd.server import running
-from sweepd.settings import Settings
 from sweepd.store.claim import claimed
 from sweepd.store.database import Database
 from tests.support.server import until

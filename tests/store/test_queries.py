@@ -8,14 +8,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from sweepd import limits
-from sweepd.datasets.library import Library
+from sweepd.data.store import DatasetStore
 from sweepd.errors import Conflict, NotFound
-from sweepd.plan import Cluster, Demand
-from sweepd.records import ExperimentRecord, TrialRecord
-from sweepd.resolve import resolve
+from sweepd.experiments.resolve import resolve
+from sweepd.records import Cluster, ExperimentRecord, TrialRecord, TrialResources
 from sweepd.spec import Spec
 from sweepd.store import browsing, events, experiments, tables, tokens, trials
-from sweepd.store.events import Event
+from sweepd.store.events import EventRecord
 from sweepd.views import Token
 
 MOMENT = datetime(2020, 6, 1, 12, 30, 0, 123456, timezone(timedelta(hours=5.5)))
@@ -26,8 +25,8 @@ AWKWARD = "naïve '; DROP TABLE trials; -- %s :name 試験 🎉"
 def record(tmp_path_factory):
     data = {"dataset": "two-gaussians", "source": "source", "target": "target"}
     spec = Spec.model_validate({"name": AWKWARD, "trainer": "mtuda-rls", "data": data})
-    library = Library(tmp_path_factory.mktemp("library"))
-    resolved, budget = resolve(spec, library, Cluster(nodes=[Demand(2, 0, 8)]))
+    library = DatasetStore(tmp_path_factory.mktemp("library"))
+    resolved, budget = resolve(spec, library, Cluster(nodes=[TrialResources(2, 0, 8)]))
     return ExperimentRecord(
         id="a",
         name=AWKWARD,
@@ -144,7 +143,9 @@ def test_trials_sort_by_a_parameter_with_the_missing_last(connection):
 
 
 def test_events_resume_and_a_repeated_step_counts_once(connection):
-    steps = [Event("step", {"metrics": {"step": n, "v": v}}, 0) for v, n in enumerate([1, 2, 2, 3])]
+    steps = [
+        EventRecord("step", {"metrics": {"step": n, "v": v}}, 0) for v, n in enumerate([1, 2, 2, 3])
+    ]
     events.append(connection, "a", steps)
     ids = list(events.after(connection, "a", 0, 10))
     assert list(events.after(connection, "a", ids[1], 10).values()) == steps[2:]

@@ -7,8 +7,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from sweepd.api.pages import sessions
-from sweepd.api.pages.sessions import Sessions
+from sweepd.server import sessions
+from sweepd.server.sessions import Sessions
 from tests.web.browser import printed_address
 
 SPEC = {"trainer": "probe", "budget": {"trials": 1}}

@@ -10,13 +10,13 @@ Label = int | float | str
 
 
 @dataclass(frozen=True)
-class Rows:
+class RowSet:
     index: Array
-    """Positions in `Problem.inputs`."""
+    """Positions in `LearningProblem.inputs`."""
     task: Array
     """Positions in `Part.tasks`."""
     y: Array | None = None
-    """Positions in `Problem.classes`."""
+    """Positions in `LearningProblem.classes`."""
 
     def task_means(self, values: Array, tasks: Sequence[str]) -> dict[str, float]:
         """The mean of one value a row, for each task that has rows here."""
@@ -29,18 +29,18 @@ class Part:
     """What one trainer is fitted to: all tasks together, or one source and target pair."""
 
     tasks: tuple[str, ...]
-    train: Rows
-    scored: Rows | None
+    train: RowSet
+    scored: RowSet | None
     """The labelled rows that select: validation rows, or for an oracle the labelled test rows.
     None under label-free selection."""
-    test: Rows
+    test: RowSet
     """The rows to predict at the end. Their labels stay with the service."""
     target: Array | None = None
     """In adaptation, the ascending positions of the target rows."""
 
 
 @dataclass(frozen=True)
-class Problem:
+class LearningProblem:
     key: str
     """Equal only for the same data, divided in the same way."""
     inputs_key: str

@@ -17,14 +17,14 @@ from sweepd_spaces.space import Config, Space
 from sweepd_spaces.space_check import build_space
 from sweepd_trainers.contract import Context
 from sweepd_trainers.model import Model
-from sweepd_trainers.problem import Part, Problem, Rows
-from sweepd_trainers.trial import Trial
+from sweepd_trainers.problem import LearningProblem, Part, RowSet
+from sweepd_trainers.trial import TrialRun
 
 CLASSES, FEATURES, ROWS = 3, 12, 120
 
 
 @cache
-def small_problem(family: Family) -> tuple[Problem | None, DataProfile | None]:
+def small_problem(family: Family) -> tuple[LearningProblem | None, DataProfile | None]:
     """Three overlapping classes in two domains, the second shifted from the first."""
     if family == "standalone":
         return None, None
@@ -34,11 +34,11 @@ def small_problem(family: Family) -> tuple[Problem | None, DataProfile | None]:
     centres, shift = rng.normal(size=(CLASSES, FEATURES)), rng.normal(size=FEATURES) / 2
     x = centres[y] + domain[:, None] * shift + rng.normal(size=(len(y), FEATURES)) * 0.8
     if family == "adaptation":
-        source, target = (Rows(every[domain == d], 0 * y[:ROWS], y[domain == d]) for d in (0, 1))
+        source, target = (RowSet(every[domain == d], 0 * y[:ROWS], y[domain == d]) for d in (0, 1))
         part = Part(("target",), source, target, target, target.index)
     else:
         held = every % 4 == 0
-        train, scored = (Rows(every[mask], domain[mask], y[mask]) for mask in (~held, held))
+        train, scored = (RowSet(every[mask], domain[mask], y[mask]) for mask in (~held, held))
         part = Part(("first", "second"), train, scored, scored)
     profile = DataProfile(
         kind="features",
@@ -48,7 +48,7 @@ def small_problem(family: Family) -> tuple[Problem | None, DataProfile | None]:
         rows=len(part.train.index),
         target_rows=0 if part.target is None else ROWS,
     )
-    return Problem(family, family, x.astype(np.float32), ("a", "b", "c"), (part,)), profile
+    return LearningProblem(family, family, x.astype(np.float32), ("a", "b", "c"), (part,)), profile
 
 
 def _ends(dimension: Dimension) -> Iterator[Value]:
@@ -72,12 +72,12 @@ class TrainerContract:
         profile = small_problem(self.declaration.family)[1]
         return build_space(self.declaration.params, fixed, data=profile)
 
-    def trial(self, config: Config | None = None, seed: int = 0) -> Trial:
+    def trial(self, config: Config | None = None, seed: int = 0) -> TrialRun:
         params = self.declaration.params.model_validate(config or self.space().defaults())
         problem = small_problem(self.declaration.family)[0]
-        return Trial(self.declaration, params, problem, context=Context(seed=seed))
+        return TrialRun(self.declaration, params, problem, context=Context(seed=seed))
 
-    def outcome(self, trial: Trial) -> tuple[dict[str, float], bytes]:
+    def outcome(self, trial: TrialRun) -> tuple[dict[str, float], bytes]:
         metrics = {name: value for name, value in trial.run().items() if name != "seconds"}
         weights = trial.model().weights
         return metrics, b"".join(weights[name].tobytes() for name in sorted(weights))

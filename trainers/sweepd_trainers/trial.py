@@ -15,14 +15,14 @@ from sweepd_spaces import Declaration, Objective, Params
 from sweepd_spaces.declaration import MEAN_METRIC, Selection
 from sweepd_trainers.contract import Array, Context, Shape, State, Trainer, TrainingData, build
 from sweepd_trainers.model import Card, Model, nest, to_bytes, unnest
-from sweepd_trainers.problem import Part, Problem, Rows
+from sweepd_trainers.problem import LearningProblem, Part, RowSet
 
 
 class Diverged(ArithmeticError):
     """Training gave a value that is not a finite number."""
 
 
-class Trial:
+class TrialRun:
     """One configuration on one problem.
 
     `defaults` is the configuration that label-free selection measures against.
@@ -32,7 +32,7 @@ class Trial:
         self,
         declaration: Declaration,
         params: Params,
-        problem: Problem | None,
+        problem: LearningProblem | None,
         selection: Selection = "validation",
         *,
         objective: Objective | None = None,
@@ -164,7 +164,7 @@ class Trial:
             trainer.load_weights(weights)
         self._best_weights = []
 
-    def _predict(self, trainer: Trainer[Any], part: Part, rows: Rows) -> Array:
+    def _predict(self, trainer: Trainer[Any], part: Part, rows: RowSet) -> Array:
         if part.target is not None and np.isin(rows.index, part.target).all():
             scores = trainer.predict_target()[np.searchsorted(part.target, rows.index)]
         else:
@@ -194,7 +194,7 @@ class Trial:
         return {MEAN_METRIC[self.selection]: mean, "worst_task": worst, **scores}
 
 
-def trainer_inputs(problem: Problem, params: Params, context: Context) -> Array:
+def trainer_inputs(problem: LearningProblem, params: Params, context: Context) -> Array:
     """The problem's inputs, or their features under a frozen backbone."""
     backbone = params.frozen_backbone()
     if backbone is None or problem.inputs.ndim == 2:

@@ -5,11 +5,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from sweepd.access import OWNER, User, digest
 from sweepd.api.context import Served
-from sweepd.api.pages.sessions import sessions_of
 from sweepd.errors import Forbidden, Unauthorized
-from sweepd.service import Service
+from sweepd.server.access import OWNER, User, digest
+from sweepd.server.service import Service
+from sweepd.server.sessions import sessions_of
 
 READS = ("dry_run", "predict")
 """The routes that are posted to but change nothing."""
@@ -44,7 +44,7 @@ def _token_digest(request: Request, service: Service, bearer: Bearer) -> str:
 
 
 def authenticate(request: Request, service: Served, bearer: Bearer) -> User:
-    user = service.gate.identify(_token_digest(request, service, bearer))
+    user = service.authenticator.identify(_token_digest(request, service, bearer))
     reads = request.method in ("GET", "HEAD") or request.scope["route"].name in READS
     if user.access != "write" and not reads:
         raise Forbidden(f"the token {user.name!r} is read-only")

@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 from starlette.requests import ClientDisconnect
 
-from sweepd import documents, limits
+from sweepd import limits
 from sweepd.errors import Invalid, TooLarge
-from sweepd.spec import Extension, Spec
+from sweepd.spec import Extension, Spec, parsing
 from sweepd.views import Rows, TokenRequest
 
 _MODELS: tuple[type[BaseModel], ...] = (Spec, Extension, Rows, TokenRequest)
@@ -36,7 +36,7 @@ async def whole(request: Request, limit: int) -> bytes:
 
 
 async def _document(request: Request) -> Any:
-    return await run_in_threadpool(documents.parse, await whole(request, limits.BODY_BYTES))
+    return await run_in_threadpool(parsing.parse, await whole(request, limits.BODY_BYTES))
 
 
 Document = Annotated[Any, Depends(_document)]

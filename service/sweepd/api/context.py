@@ -8,7 +8,7 @@ from fastapi import Depends, Path, Query, Request
 
 from sweepd import limits
 from sweepd.records import ExperimentRecord
-from sweepd.service import Service
+from sweepd.server.service import Service
 from sweepd.store import experiments
 from sweepd.store.database import Connection
 

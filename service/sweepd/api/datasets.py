@@ -5,8 +5,8 @@ from fastapi.concurrency import run_in_threadpool
 
 from sweepd.api import uploads
 from sweepd.api.context import Served
-from sweepd.datasets.library import check_name
-from sweepd.datasets.manifest import Manifest
+from sweepd.data.manifest import Manifest
+from sweepd.data.store import check_name
 from sweepd.errors import Invalid
 from sweepd.views import Page
 
@@ -23,22 +23,22 @@ async def add_dataset(request: Request, service: Served) -> Manifest:
     `file` for one that names its own domains. The reply says what was understood."""
     if "name" in request.query_params:
         check_name(request.query_params["name"])
-    with service.library.scratch() as folder:
+    with service.datasets.scratch() as folder:
         form = await uploads.receive(request, folder, service.settings.upload_limit_mb * 2**20)
         if (name := form.take("name")) is None:
             raise Invalid("give the data set a name, in the field `name`")
-        return await run_in_threadpool(service.library.add, name, form.files, form.options())
+        return await run_in_threadpool(service.datasets.add, name, form.files, form.options())
 
 
 @router.get("")
 def list_datasets(service: Served) -> Page[Manifest]:
-    items = service.library.list()
+    items = service.datasets.list()
     return Page(items=items, total=len(items))
 
 
 @router.get("/{name}")
 def get_dataset(name: str, service: Served) -> Manifest:
-    return service.library.get(name)
+    return service.datasets.get(name)
 
 
 @router.delete("/{name}", status_code=204)

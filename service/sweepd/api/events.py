@@ -11,7 +11,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from sweepd.api.context import Id, Served, reading
 from sweepd.errors import SweepdError
 from sweepd.records import ENDED, UNFINISHED
-from sweepd.service import Service
+from sweepd.server.service import Service
 from sweepd.store import events
 
 router = APIRouter(tags=["experiments"])
@@ -51,7 +51,7 @@ async def stream_events(
             await asyncio.sleep(POLL_SECONDS)
 
 
-def _read(service: Service, key: str, last: int) -> tuple[dict[int, events.Event], bool]:
+def _read(service: Service, key: str, last: int) -> tuple[dict[int, events.EventRecord], bool]:
     with reading(service, key) as (connection, record):
         ended = record.state in ENDED and not any(map(record.counts.get, UNFINISHED))
         return events.after(connection, key, last, BATCH), ended

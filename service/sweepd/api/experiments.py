@@ -7,9 +7,9 @@ from fastapi import APIRouter, Header, Response
 from sweepd.api.auth import Caller
 from sweepd.api.bodies import Document, described
 from sweepd.api.context import Filter, Id, Limit, Offset, Served, reading
-from sweepd.documents import validate
 from sweepd.records import ExperimentState
 from sweepd.spec import Extension, Spec
+from sweepd.spec.parsing import validate
 from sweepd.store import experiments
 from sweepd.views import DryRun, Experiment, Page
 

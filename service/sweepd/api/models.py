@@ -8,12 +8,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, JSONResponse
 from pydantic import ValidationError
 
-from sweepd import documents, limits
+from sweepd import limits
 from sweepd.api import uploads
 from sweepd.api.bodies import described, whole
 from sweepd.api.context import Id, Served, attachment, reading
 from sweepd.results.exports import to_csv
-from sweepd.service import Service
+from sweepd.server.service import Service
+from sweepd.spec import parsing
 from sweepd.views import Embedding, Predictions, Rows, TestPrediction
 
 router = APIRouter(prefix="/experiments/{id}", tags=["models"])
@@ -49,7 +50,7 @@ async def predict(id: Id, request: Request, service: Served) -> Predictions:
     """Classify new rows sent as JSON, or uploaded tables, arrays, images or archives."""
     await run_in_threadpool(service.models.check_predicts, id)
     if request.headers.get("content-type", "").startswith(uploads.MULTIPART):
-        with service.library.scratch() as folder:
+        with service.datasets.scratch() as folder:
             form = await uploads.receive(request, folder, service.settings.upload_limit_mb * 2**20)
             return await run_in_threadpool(_predict_files, service, id, form, folder)
     body = await whole(request, limits.ROWS_BODY_BYTES)
@@ -66,15 +67,15 @@ def _predict_rows(service: Service, key: str, body: bytes) -> Predictions:
     try:
         given = Rows.model_validate_json(body)
     except ValidationError as error:
-        raise documents.invalid(error.errors()) from None
+        raise parsing.invalid(error.errors()) from None
     return Predictions(predictions=service.models.predict(key, given.rows, given.task))
 
 
 def _predict_files(service: Service, key: str, form: uploads.Form, folder: Path) -> Predictions:
-    from sweepd.datasets.prediction import read_rows
+    from sweepd.data.prediction import read_rows
 
     with reading(service, key) as (_, record):
-        manifest = service.library.get(record.dataset or "")
+        manifest = service.datasets.get(record.dataset or "")
     task = form.take("task")
     rows, names = read_rows(form.files, manifest, form.options(), folder)
     return Predictions(predictions=service.models.predict(key, rows, task), names=names)

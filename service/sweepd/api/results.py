@@ -9,7 +9,7 @@ from sweepd.api.context import Filter, Id, Limit, Offset, Served, attachment, re
 from sweepd.errors import Invalid, NotFound
 from sweepd.records import TrialState
 from sweepd.results import best, exports
-from sweepd.results.choice import choose
+from sweepd.results.ranking import choose
 from sweepd.store import events, trials
 from sweepd.views import Best, Curve, Export, Overall, Page, Trial
 

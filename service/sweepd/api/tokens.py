@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Path
 from sweepd.api.auth import owner_only
 from sweepd.api.bodies import Document, described
 from sweepd.api.context import Served
-from sweepd.documents import validate
+from sweepd.spec.parsing import validate
 from sweepd.store import tokens
 from sweepd.views import TOKEN_NAME, NewToken, Page, Token, TokenRequest
 
@@ -19,7 +19,7 @@ router = APIRouter(prefix="/tokens", tags=["tokens"], dependencies=[Depends(owne
 )
 def create_token(request: Document, service: Served) -> NewToken:
     """The reply is the only place where the token itself appears."""
-    return service.gate.issue(validate(TokenRequest, request))
+    return service.authenticator.issue(validate(TokenRequest, request))
 
 
 @router.get("")

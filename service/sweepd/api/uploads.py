@@ -10,10 +10,11 @@ from fastapi.concurrency import run_in_threadpool
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from sweepd import documents, limits
+from sweepd import limits
 from sweepd.api.bodies import chunks
-from sweepd.datasets.parts import ReadOptions, Upload
+from sweepd.data.parts import ReadOptions, Upload
 from sweepd.errors import Invalid, TooLarge
+from sweepd.spec import parsing
 
 MULTIPART = "multipart/form-data"
 LISTS = ("ignore", "keep", "unlabelled")
@@ -30,7 +31,7 @@ class Form:
     def options(self) -> ReadOptions:
         """The values that have not been taken."""
         given = {name: all_ if name in LISTS else all_[-1] for name, all_ in self.values.items()}
-        return documents.validate(ReadOptions, given)
+        return parsing.validate(ReadOptions, given)
 
 
 class _Receiver:

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 import sweepd
-from sweepd.cli import datasets, exits, experiments, papers, results, system
-from sweepd.dispatch import node
+from sweepd.cli import datasets, exits, experiments, node, papers, results, system
 
 app = typer.Typer(
     help="Hyperparameter search for multi-task learning and domain adaptation.",

@@ -9,8 +9,8 @@ from typer import Argument, Option, Typer
 from sweepd.cli.options import Flags, Json, group, read_flags
 
 if TYPE_CHECKING:
-    from sweepd.cli.session import Session
-    from sweepd.datasets.parts import Upload
+    from sweepd.cli.session import CommandSession
+    from sweepd.data.parts import Upload
 
 app = Typer(help="Add, fetch, list, show and delete data sets.", no_args_is_help=True)
 
@@ -28,11 +28,11 @@ def add(
     PART is DOMAIN=PATH, DOMAIN:SPLIT=PATH (train, val, test), or a PATH that holds several
     domains. Most files need no flag; a message names the one that settles a doubt.
     """
-    from sweepd.cli.session import Session
-    from sweepd.datasets.parts import parse_part
+    from sweepd.cli.session import CommandSession
+    from sweepd.data.parts import parse_part
 
     uploads = [parse_part(part) for part in parts]
-    with Session() as session:
+    with CommandSession() as session:
         _add(session, name, uploads, options, json)
 
 
@@ -44,8 +44,8 @@ def fetch(
 ) -> None:
     """Download a public benchmark, and store it."""
     from sweepd.cli import output, progress
-    from sweepd.cli.session import Session
-    from sweepd.datasets.fetch import BENCHMARKS, fetch
+    from sweepd.cli.session import CommandSession
+    from sweepd.data.benchmarks.fetch import BENCHMARKS, fetch
 
     if name is None:
         rows = [
@@ -54,7 +54,7 @@ def fetch(
         table = list(rows[0]), [list(row.values()) for row in rows]
         output.result(rows, json, lambda _: output.table(*table))
         return
-    with Session() as session:
+    with CommandSession() as session:
         session.home.create()
         with progress.transfer(name) as bar:
             place = (folder or session.home.root / "downloads" / name).expanduser()
@@ -68,9 +68,9 @@ def fetch(
 def list_datasets(json: Json = False) -> None:
     """List the stored and built-in data sets."""
     from sweepd.cli import output, show_catalog
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         output.result(session.datasets(), json, show_catalog.datasets)
 
 
@@ -78,9 +78,9 @@ def list_datasets(json: Json = False) -> None:
 def show(name: str, json: Json = False) -> None:
     """Show what was understood of a data set."""
     from sweepd.cli import output, show_catalog
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         output.result(session.dataset(name), json, show_catalog.dataset)
 
 
@@ -88,15 +88,15 @@ def show(name: str, json: Json = False) -> None:
 def delete(name: str) -> None:
     """Remove a data set that no experiment uses."""
     from sweepd.cli import output
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         session.delete_dataset(name)
         output.note(f"Deleted {name}")
 
 
 def _add(
-    session: "Session", name: str, uploads: Sequence["Upload"], options: Flags, json: bool
+    session: "CommandSession", name: str, uploads: Sequence["Upload"], options: Flags, json: bool
 ) -> None:
     from sweepd.cli import output, progress, show_catalog
 

@@ -5,7 +5,7 @@ import tempfile
 from contextlib import ExitStack
 
 from sweepd.cli import output, progress, show
-from sweepd.cli.session import Session
+from sweepd.cli.session import CommandSession
 from sweepd.client.batch import Batch
 from sweepd.client.experiments import read_spec
 
@@ -42,7 +42,7 @@ def demo(as_json: bool) -> None:
         if not os.environ.get("SWEEPD_HOME"):
             home = stack.enter_context(tempfile.TemporaryDirectory(prefix="sweepd-demo-"))
             os.environ.update(dict.fromkeys(_ELSEWHERE, ""), SWEEPD_HOME=home)
-        session = stack.enter_context(Session("trials"))
+        session = stack.enter_context(CommandSession("trials"))
         session.status()
         with progress.experiments() as shown:
             batch = Batch(session, shown, reuse=False)

@@ -21,7 +21,7 @@ from sweepd.cli.options import (
 from sweepd.errors import Invalid
 
 if TYPE_CHECKING:
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
     from sweepd.views import Experiment
 
 app = Typer()
@@ -45,14 +45,14 @@ def run(
 
     Give a spec file, or --trainer and --dataset. Flags override the file.
     """
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
     document = _spec(spec, flags)
     if dry_run:
         _dry_run(document, json)
         return
     check_writable(model)
-    with Session("trials") as session:
+    with CommandSession("trials") as session:
         _finish(session, session.submit(document).id, json, model=model, pause=True)
 
 
@@ -70,13 +70,13 @@ def submit(
 
     Give a spec file, or --trainer and --dataset. Flags override the file.
     """
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
     document = _spec(spec, flags)
     if dry_run:
         _dry_run(document, json)
         return
-    with Session("server") as session:
+    with CommandSession("server") as session:
         _started(session, session.submit(document, key), wait, json)
 
 
@@ -90,10 +90,10 @@ def list_experiments(
 ) -> None:
     """List experiments, the newest first."""
     from sweepd.cli import output, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
     filters = given({"state": state, "dataset": dataset, "trainer": trainer})
-    with Session() as session:
+    with CommandSession() as session:
         output.result(session.experiments(**filters, limit=limit), json, show.experiments)
 
 
@@ -104,9 +104,9 @@ def wait(
     json: Json = False,
 ) -> None:
     """Wait for an experiment to end, and show its best."""
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session("trials") as session:
+    with CommandSession("trials") as session:
         _finish(session, session.find(id), json, timeout=timeout)
 
 
@@ -118,9 +118,9 @@ def watch(
 ) -> None:
     """Print an experiment's events as they happen."""
     from sweepd.cli import output, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session("trials") as session:
+    with CommandSession("trials") as session:
         experiment = session.experiment(session.find(id))
         show.warn(experiment)
         for event in session.events(experiment, after):
@@ -173,7 +173,7 @@ def fork(
 ) -> None:
     """Start a changed experiment from what this one learned."""
 
-    def forked(session: "Session", key: str) -> "Experiment":
+    def forked(session: "CommandSession", key: str) -> "Experiment":
         parent = session.experiment(key).spec
         kept = {name: parent[name] for name in flags if name in parent}
         return session.fork(key, overlaid(kept | _mapping(changes), flags))
@@ -185,9 +185,9 @@ def fork(
 def delete(id: Id) -> None:
     """Remove an ended experiment, with its trials and models."""
     from sweepd.cli import output
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         session.delete(key := session.find(id))
         output.note(f"Deleted {key}")
 
@@ -202,7 +202,7 @@ def _bytes(file: Path) -> bytes:
 
 
 def _mapping(file: Path | None) -> Flags:
-    from sweepd.documents import parse
+    from sweepd.spec.parsing import parse
 
     if file is None:
         return {}
@@ -224,20 +224,22 @@ def _spec(file: Path | None, flags: Flags) -> bytes | Flags:
 
 def _dry_run(document: Any, json: bool) -> None:
     from sweepd.cli import output, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         output.result(session.dry_run(document), json, show.dry_run)
 
 
-def _steer(id: str, act: Callable[["Session", str], "Experiment"], wait: bool, json: bool) -> None:
-    from sweepd.cli.session import Session
+def _steer(
+    id: str, act: Callable[["CommandSession", str], "Experiment"], wait: bool, json: bool
+) -> None:
+    from sweepd.cli.session import CommandSession
 
-    with Session("trials" if wait else "results") as session:
+    with CommandSession("trials" if wait else "results") as session:
         _started(session, act(session, session.find(id)), wait, json)
 
 
-def _started(session: "Session", experiment: "Experiment", wait: bool, json: bool) -> None:
+def _started(session: "CommandSession", experiment: "Experiment", wait: bool, json: bool) -> None:
     from sweepd.cli import output
 
     if wait:
@@ -250,7 +252,7 @@ def _started(session: "Session", experiment: "Experiment", wait: bool, json: boo
 
 
 def _finish(
-    session: "Session",
+    session: "CommandSession",
     key: str,
     json: bool,
     model: Path | None = None,

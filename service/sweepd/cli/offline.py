@@ -3,20 +3,20 @@
 import zipfile
 from pathlib import Path
 
-from sweepd import documents
 from sweepd.cli.options import Flags
-from sweepd.datasets.manifest import Manifest
-from sweepd.datasets.parts import ReadOptions, Upload
-from sweepd.datasets.prediction import read_rows
+from sweepd.config.settings import Settings
+from sweepd.data.manifest import Manifest
+from sweepd.data.parts import ReadOptions, Upload
+from sweepd.data.prediction import read_rows
 from sweepd.errors import Invalid
-from sweepd.settings import Settings
+from sweepd.spec import parsing
 from sweepd.views import Predictions
 from sweepd_trainers import Context, Model
 
 
 def predict_files(file: Path, paths: list[Path], task: str | None, flags: Flags) -> Predictions:
     """The files are read as the server would read them."""
-    options = documents.validate(ReadOptions, flags)
+    options = parsing.validate(ReadOptions, flags)
     try:
         model = Model.load(file, Context(weights_folder=Settings().weights))
     except (zipfile.BadZipFile, KeyError):

@@ -99,7 +99,7 @@ def fixed(settings: list[str] | None) -> Flags:
 
 
 def _setting(text: str) -> tuple[str, Any]:
-    from sweepd.documents import parse
+    from sweepd.spec.parsing import parse
 
     name, equals, value = text.partition("=")
     if not equals:

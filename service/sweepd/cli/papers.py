@@ -42,7 +42,7 @@ def compare(
 ) -> None:
     """Run specs side by side, and tabulate test accuracy."""
     from sweepd.cli import output
-    from sweepd.compare import compare, read_group
+    from sweepd.reports.compare import compare, read_group
 
     group = read_group(specs)
     with _batch(out, reuse) as batch:
@@ -56,7 +56,7 @@ def compare(
 @figures.command()
 def boundaries(param: Param = None, out: Out = None) -> None:
     """ARRLS against mtUDA-RLS on two Gaussians."""
-    from sweepd.figures.adaptation import boundaries
+    from sweepd.reports.figures.adaptation import boundaries
 
     with _batch(out) as batch:
         page = boundaries(batch, fixed(param))
@@ -72,7 +72,7 @@ def sensitivity(
     out: Out = None,
 ) -> None:
     """mtUDA-RLS's accuracy as each gamma moves alone."""
-    from sweepd.figures.adaptation import sensitivity
+    from sweepd.reports.figures.adaptation import sensitivity
 
     if dataset == BUILT_IN:
         source, target = source or "plain", target or "noisy"
@@ -91,7 +91,7 @@ def temperature(
     out: Out = None,
 ) -> None:
     """Epi-ConMTL's accuracy at temperatures 0.1 to 0.9."""
-    from sweepd.figures.multitask import temperature
+    from sweepd.reports.figures.multitask import temperature
 
     with _batch(out) as batch:
         page = temperature(batch, _data(dataset, train_size), fixed(param), seeds)
@@ -109,11 +109,11 @@ def tsne(
     out: Out = None,
 ) -> None:
     """A model's features by task and by class."""
-    from sweepd.cli.session import Session
-    from sweepd.figures.multitask import trained, tsne
+    from sweepd.cli.session import CommandSession
+    from sweepd.reports.figures.multitask import trained, tsne
 
     if id:
-        with Session() as session:
+        with CommandSession() as session:
             page = tsne(session, session.experiment(session.find(id)))
     else:
         with _batch(out) as batch:
@@ -135,11 +135,11 @@ def _save(page: str, file: Path) -> None:
 @contextmanager
 def _batch(out: Path | None, reuse: bool = True) -> Iterator["Batch"]:
     from sweepd.cli import progress
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
     from sweepd.client.batch import Batch
 
     check_writable(out)
-    with Session("trials") as session:
+    with CommandSession("trials") as session:
         session.status()
         with progress.experiments(forget=True) as shown:
             batch = Batch(session, shown, reuse)

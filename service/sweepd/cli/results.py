@@ -27,11 +27,11 @@ def best(
     Without ID, it is the best across the experiments whose scores can be compared.
     """
     from sweepd.cli import output, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
     if id and (dataset or trainer or like):
         raise Invalid("give an ID, or --dataset, --trainer and --like, but not both")
-    with Session() as session:
+    with CommandSession() as session:
         if id:
             found = session.best(session.find(id))
         else:
@@ -56,9 +56,9 @@ def trials(
 ) -> None:
     """List an experiment's trials, or show one."""
     from sweepd.cli import output, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         experiment = session.experiment(session.find(id))
         show.warn(experiment)
         if number is not None:
@@ -73,9 +73,9 @@ def trials(
 def logs(id: Id, number: Annotated[int, Argument(metavar="TRIAL")], json: Json = False) -> None:
     """Print what a trial printed, and its traceback."""
     from sweepd.cli import output
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         output.result(session.log(session.find(id), number), json, output.write)
 
 
@@ -83,9 +83,9 @@ def logs(id: Id, number: Annotated[int, Argument(metavar="TRIAL")], json: Json =
 def curves(id: Id, number: Number = None, json: Json = False) -> None:
     """Show the metrics at each epoch."""
     from sweepd.cli import output, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         show.warn(experiment := session.experiment(session.find(id)))
         output.result(session.curves(experiment, number), json, show.curves)
 
@@ -101,9 +101,9 @@ def export(
 ) -> None:
     """Write every trial as CSV or JSON."""
     from sweepd.cli import output, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         show.warn(key := session.experiment(session.find(id)))
         json = json or (format == "json" if format else _is_json(out))
         output.write(output.to_json(session.export(key)) if json else session.export_csv(key), out)
@@ -113,10 +113,10 @@ def export(
 def model(id: Id, out: Out = None, json: Json = False) -> None:
     """Download the best model, as ID-model.zip or --out."""
     from sweepd.cli import output, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
     check_writable(out)
-    with Session() as session:
+    with CommandSession() as session:
         show.warn(experiment := session.experiment(session.find(id)))
         path = session.download_model(experiment, out or f"{Path(experiment.id).name}-model.zip")
         output.result({"path": path}, json, lambda _: output.say(str(path)))
@@ -126,9 +126,9 @@ def model(id: Id, out: Out = None, json: Json = False) -> None:
 def predictions(id: Id, out: Out = None, json: Json = False) -> None:
     """Write the target or test rows' predictions as CSV."""
     from sweepd.cli import output, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         show.warn(key := session.experiment(session.find(id)))
         if json or _is_json(out):
             output.write(output.to_json(session.predictions(key)), out)
@@ -148,7 +148,7 @@ def predict(
 ) -> None:
     """Classify new rows or images, and write CSV."""
     from sweepd.cli import output, progress, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
     from sweepd.results.exports import to_csv
 
     check_writable(out)
@@ -158,7 +158,7 @@ def predict(
         with output.busy("Predicting"):
             found = predict_files(Path(model), files, task, options)
     else:
-        with Session() as session:
+        with CommandSession() as session:
             show.warn(experiment := session.experiment(session.find(model)))
             with progress.transfer("Predicting") as sent:
                 found = session.predict(experiment, files, task, sent, **options)
@@ -173,10 +173,10 @@ def predict(
 def embedding(id: Id, out: Out = None, json: Json = False) -> None:
     """Write the best model's t-SNE of test rows as CSV."""
     from sweepd.cli import output, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
     from sweepd.results.exports import to_csv
 
-    with Session() as session:
+    with CommandSession() as session:
         show.warn(experiment := session.experiment(session.find(id)))
         columns = session.embedding(experiment).model_dump()
     if json or _is_json(out):

@@ -9,8 +9,8 @@ from typing import Literal
 from sweepd.cli import exits, output
 from sweepd.client import Client
 from sweepd.client.connection import own_server
+from sweepd.config.settings import Settings
 from sweepd.errors import Conflict, NotFound, SweepdError
-from sweepd.settings import Settings
 
 Need = Literal["results", "trials", "server"]
 """To read or change what is stored; to run trials too; or a server that outlives the command."""
@@ -18,7 +18,7 @@ Need = Literal["results", "trials", "server"]
 STARTUP_SECONDS = 150
 
 
-class Session(Client):
+class CommandSession(Client):
     def __init__(self, need: Need = "results", home: Path | None = None) -> None:
         super().__init__(home=home)
         self._need, self._stack = need, ExitStack()
@@ -68,7 +68,7 @@ class Session(Client):
         """Before each request, so as to take over when another command's private server ends."""
         deadline, trials = time.monotonic() + STARTUP_SECONDS, self._need == "trials"
         while not own_server(self.home):
-            from sweepd.server import running
+            from sweepd.app.serve import running
 
             settings = Settings(home=self.home.root, host="127.0.0.1", port=0, dashboard=False)
             try:

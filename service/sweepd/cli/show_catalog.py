@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from sweepd.cli.output import cell, fields, say, table
-from sweepd.datasets.manifest import Manifest
+from sweepd.data.manifest import Manifest
 from sweepd.views import Token, TrainerInfo
 
 MOST_NAMES = 12

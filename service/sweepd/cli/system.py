@@ -31,8 +31,8 @@ def serve(
     import threading
     from contextlib import suppress
 
-    from sweepd.server import running
-    from sweepd.settings import Settings
+    from sweepd.app.serve import running
+    from sweepd.config.settings import Settings
 
     settings = Settings(**flags)
     with suppress(exits.Stopped), running(settings) as server:
@@ -61,9 +61,9 @@ def status(
 ) -> None:
     """Show the running server, or an experiment."""
     from sweepd.cli import output, show
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session("results" if id else "server") as session:
+    with CommandSession("results" if id else "server") as session:
         if id:
             output.result(session.experiment(session.find(id)), json, show.experiment)
         else:
@@ -74,9 +74,9 @@ def status(
 def trainers(name: Annotated[str | None, Argument()] = None, json: Json = False) -> None:
     """List the trainers, or show one's parameters."""
     from sweepd.cli import output, show_catalog
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         if name:
             output.result(session.trainer(name), json, show_catalog.trainer)
         else:
@@ -98,9 +98,9 @@ def metrics(json: Json = False) -> None:
     from prometheus_client.parser import text_string_to_metric_families as families
 
     from sweepd.cli import output
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session("server") as session:
+    with CommandSession("server") as session:
         text = session.metrics()
     samples = [sample for family in families(text) for sample in family.samples]
     shown = [{"name": s.name, "labels": s.labels, "value": s.value} for s in samples]
@@ -115,9 +115,9 @@ def add_token(
 ) -> None:
     """Make a token, and print it this once."""
     from sweepd.cli import output
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         output.result(session.add_token(name, access), json, lambda new: output.say(new.token))
 
 
@@ -125,9 +125,9 @@ def add_token(
 def list_tokens(json: Json = False) -> None:
     """List the named tokens."""
     from sweepd.cli import output, show_catalog
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         output.result(session.tokens(), json, show_catalog.tokens)
 
 
@@ -135,8 +135,8 @@ def list_tokens(json: Json = False) -> None:
 def revoke_token(name: str) -> None:
     """End a token's use at once."""
     from sweepd.cli import output
-    from sweepd.cli.session import Session
+    from sweepd.cli.session import CommandSession
 
-    with Session() as session:
+    with CommandSession() as session:
         session.revoke_token(name)
         output.note(f"Revoked {name}")

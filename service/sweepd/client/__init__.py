@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from sweepd import documents
 from sweepd.client.connection import route
 from sweepd.client.results import Results
 from sweepd.client.uploads import Sent, dataset_parts, packed
-from sweepd.datasets.manifest import Manifest
-from sweepd.datasets.parts import ReadOptions
+from sweepd.data.manifest import Manifest
+from sweepd.data.parts import ReadOptions
+from sweepd.spec import parsing
 from sweepd.views import Access, Health, NewToken, Page, Status, Token, TrainerInfo
 
 __all__ = ["Client"]
@@ -44,10 +44,10 @@ class Client(Results):
         `DOMAIN:SPLIT` to a path, a data frame, an array or a pair `(rows, labels)`. `options` are
         the fields of `ReadOptions`. `progress` is called with the bytes sent and their total.
         """
-        from sweepd.datasets.library import check_name
+        from sweepd.data.store import check_name
 
         check_name(name)
-        read = documents.validate(ReadOptions, options)
+        read = parsing.validate(ReadOptions, options)
         with packed(dataset_parts(parts), read, progress, name=name) as form:
             return self._read(Manifest, "/datasets", "POST", **form)
 

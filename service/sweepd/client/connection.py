@@ -12,9 +12,9 @@ import httpx
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from sweepd.config.home import Home
+from sweepd.config.settings import Settings
 from sweepd.errors import Invalid, SweepdError, Unauthorized, Unavailable
-from sweepd.home import Home
-from sweepd.settings import Settings
 from sweepd.views import Error
 
 M = TypeVar("M", bound=BaseModel)

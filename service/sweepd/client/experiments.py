@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import httpx
 
-from sweepd import documents, limits
+from sweepd import limits
 from sweepd.client.connection import Connection, M, route
 from sweepd.client.uploads import as_json
 from sweepd.errors import TooLarge, Unavailable
 from sweepd.records import ENDED, ExperimentState
-from sweepd.spec import Spec
+from sweepd.spec import Spec, parsing
 from sweepd.views import DryRun, Experiment, Page
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ def spec_bytes(spec: SpecLike) -> bytes:
 
 def read_spec(spec: SpecLike) -> Spec:
     """Checked for its form alone, with no server."""
-    return documents.validate(Spec, documents.parse(spec_bytes(spec)))
+    return parsing.validate(Spec, parsing.parse(spec_bytes(spec)))
 
 
 def of(experiment: Key, *rest: object) -> str:

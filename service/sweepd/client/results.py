@@ -8,11 +8,12 @@ from typing import Any, Literal
 import httpx
 from pydantic import TypeAdapter
 
-from sweepd import documents, limits
+from sweepd import limits
 from sweepd.client.experiments import Experiments, Key, of
 from sweepd.client.uploads import Sent, as_json, packed, prediction_parts
-from sweepd.datasets.parts import ReadOptions
+from sweepd.data.parts import ReadOptions
 from sweepd.records import TrialState
+from sweepd.spec import parsing
 from sweepd.views import (
     Best,
     Curve,
@@ -115,7 +116,7 @@ class Results(Experiments):
 
         `options` are the fields of `ReadOptions`, for files.
         """
-        path, read = of(experiment, "predict"), documents.validate(ReadOptions, options)
+        path, read = of(experiment, "predict"), parsing.validate(ReadOptions, options)
         if (parts := prediction_parts(rows)) is None:
             content = as_json({"rows": rows, "task": task})
             return self._read(Predictions, path, "POST", content=content)

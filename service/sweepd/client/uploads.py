@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sweepd.datasets.parts import BARE_FIELD, ReadOptions, Upload, parse_part
+from sweepd.data.parts import BARE_FIELD, ReadOptions, Upload, parse_part
 from sweepd.errors import Invalid
 
 Sent = Callable[[int, int], object]
@@ -18,7 +18,7 @@ Sent = Callable[[int, int], object]
 CHUNK_BYTES = 2**20
 
 
-class Part(NamedTuple):
+class UploadPart(NamedTuple):
     field: str
     data: Any
 
@@ -34,34 +34,34 @@ def as_json(document: Any) -> bytes:
     return json.dumps(document, default=plain).encode()
 
 
-def dataset_parts(given: Iterable[Any]) -> list[Part]:
+def dataset_parts(given: Iterable[Any]) -> list[UploadPart]:
     parts = []
     for part in given:
         if isinstance(part, Mapping):
-            parts += [Part(str(field), data) for field, data in part.items()]
+            parts += [UploadPart(str(field), data) for field, data in part.items()]
         elif isinstance(part, str | Upload):
             upload = parse_part(part) if isinstance(part, str) else part
-            parts.append(Part(upload.field, upload.path))
+            parts.append(UploadPart(upload.field, upload.path))
         else:
-            parts.append(Part(BARE_FIELD, part))
+            parts.append(UploadPart(BARE_FIELD, part))
     if not parts:
         raise Invalid("no data was given; a data set is one or more files, folders or arrays")
     return parts
 
 
-def prediction_parts(rows: Any) -> list[Part] | None:
+def prediction_parts(rows: Any) -> list[UploadPart] | None:
     """None for a list of rows, which goes as JSON."""
     if not isinstance(rows, list | tuple):
         one_image = getattr(rows, "shape", ())[2:] == (3,)
-        return [Part(BARE_FIELD, rows[None] if one_image else rows)]
+        return [UploadPart(BARE_FIELD, rows[None] if one_image else rows)]
     if rows and all(_is_path(row) or _is_picture(row) for row in rows):
-        return [Part(BARE_FIELD, row) for row in rows]
+        return [UploadPart(BARE_FIELD, row) for row in rows]
     return None
 
 
 @contextmanager
 def packed(
-    parts: list[Part], options: ReadOptions, progress: Sent | None, **fields: str | None
+    parts: list[UploadPart], options: ReadOptions, progress: Sent | None, **fields: str | None
 ) -> Iterator[dict[str, Any]]:
     """The arguments of a multipart request."""
     with tempfile.TemporaryDirectory(prefix="sweepd-upload-") as scratch:
@@ -87,7 +87,7 @@ def _is_picture(data: Any) -> bool:
     return hasattr(data, "getexif")
 
 
-def _saved(part: Part, file: Path, options: ReadOptions) -> tuple[Path, str]:
+def _saved(part: UploadPart, file: Path, options: ReadOptions) -> tuple[Path, str]:
     """A file with the part's data, which is `file` unless it was one, and its name."""
     stem = "data" if part.field == BARE_FIELD else part.field.replace(":", "-")
     if _is_path(part.data):
@@ -121,8 +121,8 @@ def _text(name: str) -> str:
 
 def _zip(folder: Path, file: Path) -> None:
     """Not compressed: images are already, and it would take longer than sending them."""
-    from sweepd.datasets.blocks import Reading
-    from sweepd.datasets.readers.archives import members
+    from sweepd.data.blocks import Reading
+    from sweepd.data.readers.archives import members
 
     found = members(Upload(folder, folder.name), Reading(ReadOptions(), file.parent))
     with zipfile.ZipFile(file, "w", zipfile.ZIP_STORED, strict_timestamps=False) as archive:

@@ -5,8 +5,8 @@ from typing import Any
 
 from sweepd.errors import Conflict, NotFound
 from sweepd.records import ENDED, ExperimentRecord, TestScore
-from sweepd.results.choice import Candidate, Choice, choose, estimate, is_accuracy, lead
 from sweepd.results.pareto import pareto
+from sweepd.results.ranking import Candidate, Choice, choose, estimate, is_accuracy, lead
 from sweepd.results.verdict import verdict
 from sweepd.store import experiments
 from sweepd.store.database import Connection

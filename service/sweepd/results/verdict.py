@@ -1,7 +1,7 @@
 """Saying in plain words whether tuning helped."""
 
 from sweepd.records import ExperimentRecord
-from sweepd.results.choice import Choice, is_accuracy, lead
+from sweepd.results.ranking import Choice, is_accuracy, lead
 from sweepd.views import ORACLE_WARNING
 
 

@@ -13,8 +13,8 @@ from contextlib import contextmanager, suppress
 
 import sqlalchemy as sa
 
+from sweepd.config.home import Home, write_whole
 from sweepd.errors import Conflict
-from sweepd.home import Home, write_whole
 from sweepd.store.database import Connection, Database, explained
 from sweepd.store.tables import home as table
 

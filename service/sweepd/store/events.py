@@ -11,26 +11,26 @@ from sweepd.store.tables import events as table
 _INSERT = table.insert()
 
 
-class Event(NamedTuple):
+class EventRecord(NamedTuple):
     kind: Literal["experiment", "trial", "step"]
     data: dict[str, Any]
     trial: int | None = None
 
 
-def state_change(state: str, reason: str | None) -> Event:
-    return Event("experiment", {"state": state, "reason": reason})
+def state_change(state: str, reason: str | None) -> EventRecord:
+    return EventRecord("experiment", {"state": state, "reason": reason})
 
 
-def append(connection: Connection, experiment: str, events: Iterable[Event]) -> None:
+def append(connection: Connection, experiment: str, events: Iterable[EventRecord]) -> None:
     """Call it with the experiment's row locked, so that ids are committed in order."""
     if rows := [{"experiment": experiment, **event._asdict()} for event in events]:
         connection.execute(_INSERT, rows)
 
 
-def after(connection: Connection, experiment: str, last: int, limit: int) -> dict[int, Event]:
+def after(connection: Connection, experiment: str, last: int, limit: int) -> dict[int, EventRecord]:
     query = table.select().where(table.c.experiment == experiment, table.c.id > last)
     rows = connection.execute(query.order_by(table.c.id).limit(limit))
-    return {row.id: Event(row.kind, row.data, row.trial) for row in rows}
+    return {row.id: EventRecord(row.kind, row.data, row.trial) for row in rows}
 
 
 def curves(

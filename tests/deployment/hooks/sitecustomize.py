@@ -18,7 +18,7 @@ class _Spoiler:
     def find_spec(self, name, path, target=None):
         if name == "sweepd" and (FOLDER / "missing").exists():
             raise ModuleNotFoundError("No module named 'sweepd'", name=name)
-        if name == "sweepd.dispatch" and (FOLDER / "different").exists():
+        if name == "sweepd.ray_backend" and (FOLDER / "different").exists():
             sys.modules["sweepd"].__version__ = "0.0.1"
 
 

@@ -11,7 +11,7 @@ from torch.nn.utils import parameters_to_vector
 from benchmarks.plain_epi import PlainEpi
 from sweepd_trainers import TrainingData
 from sweepd_trainers.multitask.episodic import supervised_contrastive
-from sweepd_trainers.multitask.lenet import LeNet, fourier_convolution
+from sweepd_trainers.neural.lenet import LeNet, fourier_convolution
 
 
 def objective(trainer, weights, x, y, slopes=None):

@@ -7,7 +7,7 @@ import torch
 from sweepd_spaces import multitask
 from sweepd_trainers import Context
 from sweepd_trainers.features import frozen_features
-from sweepd_trainers.multitask import replay
+from sweepd_trainers.neural import replay
 
 pytestmark = pytest.mark.gpu
 NAMES = [declaration.name for declaration in multitask.TRAINERS]

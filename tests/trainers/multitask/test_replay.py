@@ -9,7 +9,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from sweepd_spaces import multitask
-from sweepd_trainers.multitask import base, replay
+from sweepd_trainers.neural import replay
+from sweepd_trainers.neural import trainer as base
 
 NAMES = [declaration.name for declaration in multitask.TRAINERS if declaration.name != "mgda"]
 CROSSES_TO_THE_HOST = {"_local_scalar_dense", "nonzero", "masked_select", "lift_fresh", "equal"}

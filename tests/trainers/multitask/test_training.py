@@ -12,9 +12,9 @@ from sweepd_spaces.multitask_networks import NetworkParams
 from sweepd_spaces.strict import FieldError
 from sweepd_trainers import Context, TrainingData
 from sweepd_trainers.model import to_bytes
-from sweepd_trainers.multitask import base
-from sweepd_trainers.multitask.augment import random_crops
-from sweepd_trainers.multitask.optimizer import Adam, orthogonalize, rate
+from sweepd_trainers.neural import trainer as base
+from sweepd_trainers.neural.augment import random_crops
+from sweepd_trainers.neural.optimizer import Adam, orthogonalize, rate
 
 NAMES = [declaration.name for declaration in multitask.TRAINERS]
 SHORT = {"epochs": 2, "batch_size": 12, "hidden": 16}

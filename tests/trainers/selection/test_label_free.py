@@ -10,9 +10,9 @@ from sweepd_spaces import DataProfile, Range, catalog
 from sweepd_spaces.space_check import build_space
 from sweepd_trainers.cache import Cache
 from sweepd_trainers.contract import Context, TrainingData
-from sweepd_trainers.problem import Part, Problem, Rows
+from sweepd_trainers.problem import LearningProblem, Part, RowSet
 from sweepd_trainers.selection import label_free, sample
-from sweepd_trainers.trial import Trial
+from sweepd_trainers.trial import TrialRun
 
 SHALLOW = ["mtuda-rls", "mtuda-svm", "nearest-neighbor", "sa", "jda", "jgsa", "arrls", "arsvm"]
 
@@ -25,10 +25,10 @@ class Pair:
         images = inputs.ndim > 2
         n, m, classes, key = len(source), len(target), int(labels.max()) + 1, uuid4().hex
         rows = np.arange(n, n + m)
-        train = Rows(np.arange(n), np.zeros(n, int), labels)
-        part = Part(("target",), train, None, Rows(rows, np.zeros(m, int)), rows)
+        train = RowSet(np.arange(n), np.zeros(n, int), labels)
+        part = Part(("target",), train, None, RowSet(rows, np.zeros(m, int)), rows)
         inputs = inputs if images else inputs.astype(np.float32)
-        self.problem = Problem(key, key, inputs, tuple(range(classes)), (part,))
+        self.problem = LearningProblem(key, key, inputs, tuple(range(classes)), (part,))
         self.profile = DataProfile(
             kind="images" if images else "features",
             shape=inputs.shape[1:],
@@ -45,7 +45,7 @@ class Pair:
             self.declaration.params.resolve(self.fixed | values, self.profile)
             for values in (params, {})
         )
-        trial = Trial(
+        trial = TrialRun(
             self.declaration,
             given,
             self.problem,

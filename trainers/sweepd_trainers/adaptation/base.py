@@ -150,5 +150,5 @@ class KernelTrainer(ShallowTrainer[K]):
         assert self.data.target is not None
         return len(self.data.x), len(self.data.target)
 
-    def _plan(self) -> adaptation_cost.Plan:
+    def _plan(self) -> adaptation_cost.SolverPlan:
         return self.params.plan(*self._rows(), self.data.x[0].size)

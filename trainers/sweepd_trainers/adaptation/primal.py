@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from sweepd_spaces.adaptation_cost import Plan
+from sweepd_spaces.adaptation_cost import SolverPlan
 from sweepd_trainers.adaptation.backend import Matrix
 from sweepd_trainers.adaptation.neighbors import blocks, cells
 from sweepd_trainers.adaptation.system import Setting, Solution, System
@@ -37,7 +37,7 @@ class PrimalSystem(System):
     w above v. Time and memory are linear in the number of rows.
     """
 
-    def __init__(self, setting: Setting, plan: Plan) -> None:
+    def __init__(self, setting: Setting, plan: SolverPlan) -> None:
         super().__init__(setting)
         domains, backend = setting.domains, self.backend
         name = plan.solver, plan.rank, setting.kernel, backend.key

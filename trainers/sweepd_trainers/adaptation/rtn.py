@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from sweepd_spaces.multitask import RTNParams
 from sweepd_trainers.contract import TrainingData
-from sweepd_trainers.multitask.base import NeuralTrainer
+from sweepd_trainers.neural.trainer import NeuralTrainer
 
 
 def tensor_mmd(features: Tensor, logits: Tensor, sources: int) -> Tensor:

@@ -10,7 +10,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from sweepd_spaces.multitask import EpiConMTLParams
 from sweepd_spaces.multitask_networks import NetworkParams
-from sweepd_trainers.multitask.base import NeuralTrainer
+from sweepd_trainers.neural.trainer import NeuralTrainer
 
 
 def supervised_contrastive(features: Tensor, y: Tensor, temperature: float) -> Tensor:

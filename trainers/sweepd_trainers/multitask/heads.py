@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from sweepd_spaces.multitask_networks import NetworkParams
-from sweepd_trainers.multitask.base import N, NeuralTrainer
+from sweepd_trainers.neural.trainer import N, NeuralTrainer
 
 
 class Uniform(NeuralTrainer[N]):

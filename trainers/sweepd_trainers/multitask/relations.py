@@ -7,8 +7,8 @@ from torch import Tensor, nn
 
 from sweepd_spaces.multitask import AMTNNParams, RelationParams, SMTLParams, WeightedParams
 from sweepd_trainers.multitask.adversarial import Critics
-from sweepd_trainers.multitask.base import N
 from sweepd_trainers.multitask.heads import Uniform
+from sweepd_trainers.neural.trainer import N
 
 R = TypeVar("R", bound=RelationParams)
 
@@ -75,7 +75,7 @@ class Weighted(Related[WeightedParams]):
         self.relations.a = (-self.relations.take_costs() / self.params.temperature).softmax(1)
 
 
-class Aligned(Related[R]):
+class AlignedTasks(Related[R]):
     """Adds (1/T) Σ_{t<k} (a_tk + a_kt) d_tk, for a distance d between tasks that also informs a."""
 
     def align(
@@ -97,7 +97,7 @@ class Aligned(Related[R]):
         self.relations.a = sparse_weights(costs)
 
 
-class AMTNN(Aligned[AMTNNParams]):
+class AMTNN(AlignedTasks[AMTNNParams]):
     """d is the pair's Wasserstein distance. Zhou, Shui et al., 2021."""
 
     def prepare(self) -> None:
@@ -137,7 +137,7 @@ class Centroids(nn.Module):
         return (gaps * common).sum(2) / common.sum(2).clamp(min=1)
 
 
-class SMTL(Aligned[SMTLParams]):
+class SMTL(AlignedTasks[SMTLParams]):
     """d is the distance between the tasks' class centroids. Zhou, Chaib-draa and Wang, 2021."""
 
     def prepare(self) -> None:

@@ -1,0 +1,1 @@
+"""One running server: the API and pages, put together and served."""

@@ -1,0 +1,1 @@
+"""The operator's settings, and the folder that holds all state."""

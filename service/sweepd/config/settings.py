@@ -1,0 +1,61 @@
+"""Settings, each from an environment variable named `SWEEPD_` and the field."""
+
+from pathlib import Path
+
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from sweepd.config.home import Home
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SWEEPD_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    home: Path = Field(Path("~/.sweepd"), description="The folder for all state.")
+    url: str | None = Field(
+        None, description="Clients: the server. Left out, the one running on this home."
+    )
+    token: str | None = Field(
+        None,
+        repr=False,
+        description="The owner's token. Left out, the server makes one and keeps it in the home.",
+    )
+    host: str = Field("127.0.0.1", description="The address to listen on.")
+    port: int = Field(8470, ge=0, le=65535, description="The port; 0 takes a free one.")
+    database_url: str | None = Field(
+        None, repr=False, description="A PostgreSQL URL. Left out, SQLite in the home."
+    )
+    ray_address: str | None = Field(
+        None, description="HOST:PORT of a Ray cluster to join. Left out, an embedded Ray."
+    )
+    autoscaling: bool = Field(
+        False, description="The cluster can grow, so trials may ask for what it lacks now."
+    )
+    cpus: int | None = Field(None, ge=1, description="Cores for the embedded Ray; left out, all.")
+    gpus: int | None = Field(None, ge=0, description="GPUs for the embedded Ray; left out, all.")
+    dashboard: bool = Field(True, description="Whether the embedded Ray serves its dashboard.")
+    dashboard_port: int = Field(
+        8265, ge=0, le=65535, description="Its port; if taken or 0, a free one."
+    )
+    weights: Path | None = Field(
+        None, description="A folder of pretrained networks on each worker, in place of the hub."
+    )
+    worker_cache_mb: int = Field(
+        768, ge=0, description="Data, kernels and features that a worker keeps between trials."
+    )
+    upload_limit_mb: int = Field(20_480, ge=1, description="The largest upload.")
+
+    @field_validator("home", "weights")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @property
+    def paths(self) -> Home:
+        return Home(self.home)
+
+    @property
+    def database(self) -> str | Path:
+        return self.database_url or self.paths.database

@@ -1,0 +1,1 @@
+"""Public and built-in data sets."""

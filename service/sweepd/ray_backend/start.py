@@ -1,0 +1,118 @@
+"""The one place that starts Ray.
+
+Left to itself, Ray listens on every interface and asks cloud metadata addresses where it runs.
+"""
+
+import os
+import site
+import socket
+import sys
+from functools import partialmethod
+from pathlib import Path
+from typing import Any
+
+from sweepd.config.home import write_whole
+from sweepd.config.settings import Settings
+from sweepd.errors import Invalid
+from sweepd.ray_backend import nodes
+
+QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # A head that `ray start` made posts once even with statistics off.
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+    "TUNE_DISABLE_AUTO_INIT": "1",
+}
+BOUNDS = {
+    # Ray keeps a series for each task name for ever, and each trial has a name of its own.
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_max_num_task_in_gcs": "2000",
+    "RAY_task_events_max_dropped_task_attempts_tracked_per_job_in_gcs": "2000",
+    "RAY_maximum_gcs_destroyed_actor_cached_count": "1000",
+    "RAY_ROTATION_MAX_BYTES": str(20 * 2**20),
+    "RAY_ROTATION_BACKUP_COUNT": "1",
+}
+"""On the history that Ray keeps, whose own bounds are gigabytes. The operator's values win."""
+
+
+def quiet_environment(folder: Path, loopback: bool = True) -> dict[str, str]:
+    """The variables under which Ray calls nobody, with `folder` as its `HOME`."""
+    # Ray makes its metadata requests only when this file is missing from HOME.
+    write_whole(folder / "ray_bootstrap_config.yaml", b"provider: {type: local}\n")
+    environment = QUIET | {
+        **{name: os.environ.get(name, bound) for name, bound in BOUNDS.items()},
+        "HOME": str(folder),
+        # What would otherwise move with HOME: model caches and the user's own packages.
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
+        "PYTHONUSERBASE": site.getuserbase(),
+    }
+    # Despite its name, this is what keeps Ray on loopback on Linux too.
+    return environment | ({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"} if loopback else {})
+
+
+def start_quiet_node(ip: str, home: Path, scratch: Path, **options: Any) -> Any:
+    """A cluster's node. It listens on loopback alone if `ip` is there."""
+    token = nodes.token_environment()
+    _adopt(token | quiet_environment(home, loopback=nodes.is_loopback(ip)))
+    return nodes.start_node(ip, _ray_temp(scratch), **options)
+
+
+def start_ray(settings: Settings, scratch: Path) -> tuple[Any, str | None]:
+    """Start an embedded Ray, or join the operator's. Returns our node and the dashboard."""
+    if settings.ray_address:
+        return _join(settings.ray_address, settings.paths.ray, scratch), None
+    _adopt(quiet_environment(settings.paths.ray))
+    import ray
+
+    # `init` does not take these options.
+    params: Any = ray._private.parameter.RayParams
+    params.__init__ = partialmethod(params.__init__, **nodes.NODE_OPTIONS)
+    context = ray.init(
+        "local",
+        num_cpus=settings.cpus,
+        num_gpus=settings.gpus,
+        include_dashboard=settings.dashboard,
+        dashboard_host="127.0.0.1",
+        dashboard_port=_free_port(settings.dashboard_port),
+        log_to_driver=False,
+        _temp_dir=str(_ray_temp(scratch)),
+    )
+    dashboard = f"http://{context.dashboard_url}" if context.dashboard_url else None
+    return ray._private.worker._global_node, dashboard
+
+
+def _join(address: str, home: Path, scratch: Path) -> Any:
+    """A driver needs a node on its own machine, so start one that takes no trials."""
+    ip = nodes.route_to(address)
+    node = start_quiet_node(ip, home, scratch, head=address, num_cpus=0, num_gpus=0)
+    import ray
+
+    # Ray puts the driver's folder on every worker's import path.
+    os.chdir("/")
+    ray.init(node.gcs_address, log_to_driver=False, _temp_dir=node.temp_dir)
+    for other in (n["NodeManagerAddress"] for n in ray.nodes() if n["Alive"]):
+        if nodes.is_loopback(ip) and not nodes.is_loopback(other):
+            nodes.leave(node)
+            raise Invalid(
+                f"the node at {other} cannot reach a server that joins through {address}; give "
+                "the head's address as the other nodes know it"
+            )
+    return node
+
+
+def _adopt(environment: dict[str, str]) -> None:
+    if "ray" in sys.modules:
+        raise RuntimeError("Ray was imported before its environment was made safe")
+    os.environ.update(environment)
+
+
+def _ray_temp(scratch: Path) -> Path:
+    """Ray opens its own folder to every user, so it gets one inside ours."""
+    return scratch / "ray"
+
+
+def _free_port(wanted: int) -> int:
+    try:
+        with socket.create_server(("127.0.0.1", wanted)) as probe:
+            return probe.getsockname()[1]
+    except OSError:
+        return _free_port(0)

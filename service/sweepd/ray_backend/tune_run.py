@@ -1,0 +1,222 @@
+"""The one Tune run that serves every experiment.
+
+Tune's own loop ends when idle, keeps every trial in memory, drops all but one idle actor and
+cannot kill a trial. This controller keeps Tune's trials, scheduler, actors and placement groups,
+and is driven by the dispatcher instead. It overrides private methods, hence the bound on Ray.
+"""
+
+import time
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from ray.air.execution import PlacementGroupResourceManager
+from ray.air.execution._internal import RayActorManager, TrackedActor
+from ray.exceptions import RayActorError, RayTaskError
+from ray.train._internal.storage import StorageContext
+from ray.tune import PlacementGroupFactory
+from ray.tune.execution.tune_controller import TuneController
+from ray.tune.experiment import Trial
+from ray.tune.schedulers import FIFOScheduler
+from ray.tune.search import SearchAlgorithm
+
+from sweepd.ray_backend.worker import SweepdWorker
+from sweepd.records import TrialResources
+from sweepd.scheduler.messages import Assignment, Report, WorkerSettings
+
+PLACEMENT_PATIENCE = 0.2
+"""Seconds that a new actor waits for room before an idle one is removed to make some."""
+
+
+class Listener(Protocol):
+    def on_start(self) -> None: ...
+
+    def on_report(self, report: Report) -> bool:
+        """Whether the trial goes on."""
+
+    def on_lost(self, error: Exception) -> None: ...
+
+
+class TuneTrial(Trial):
+    """Leaves out the files and the extra call that Tune spends on each trial."""
+
+    def __init__(
+        self,
+        run: "TuneRun",
+        experiment: str,
+        demand: TrialResources,
+        assignment: Assignment | None,
+        listener: Listener | None,
+        reuse: bool,
+    ) -> None:
+        bundle = {"CPU": demand.cpu, "GPU": demand.gpu, "memory": demand.memory_gb * 2**30}
+        super().__init__(
+            SweepdWorker.__name__,
+            config={"site": run.site},
+            storage=run.storage,
+            placement_group_factory=PlacementGroupFactory([bundle]),
+            stub=True,
+            _setup_default_resource=False,
+        )
+        self.storage.trial_dir_name = "trial"
+        self.label = assignment.label if assignment else "warm-up"
+        self.experiment, self.demand, self.reuse = experiment, demand, reuse
+        self.assignment, self.listener = assignment, listener
+        self.retire = False
+
+    def get_trainable_cls(self) -> type[SweepdWorker]:
+        return SweepdWorker
+
+    def init_local_path(self) -> None:
+        pass
+
+    def set_ray_actor(self, ray_actor: Any) -> None:
+        self.temporary_state.ray_actor = ray_actor
+
+    def update_last_result(self, result: dict[str, Any]) -> None:
+        pass
+
+    def handle_error(self, exc: Exception | None = None) -> None:
+        self.run_metadata.num_failures += 1
+
+
+class _Scheduler(FIFOScheduler):
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        report: Report = result["report"]
+        trial.retire = report.retire
+        return self.CONTINUE if trial.listener and trial.listener.on_report(report) else self.STOP
+
+
+class _Actors(RayActorManager):
+    def _actor_task_failed(self, tracked_actor_task: Any, exception: Exception) -> None:
+        # Any other error, such as Ray's memory monitor killing the worker, would end the run.
+        if not isinstance(exception, RayActorError | RayTaskError):
+            exception = RayActorError(error_msg=f"{type(exception).__name__}: {exception}")
+        super()._actor_task_failed(tracked_actor_task, exception)
+
+
+class _Idle(NamedTuple):
+    demand: TrialResources
+    experiment: str
+    since: float
+
+
+class TuneRun(TuneController):
+    def __init__(self, scratch: Path, site: WorkerSettings) -> None:
+        self.site = site
+        self.storage = StorageContext(str(scratch / "tune"), "sweepd")
+        super().__init__(
+            search_alg=SearchAlgorithm(),
+            scheduler=_Scheduler(),
+            storage=self.storage,
+            reuse_actors=True,
+        )
+        self._actor_manager = _Actors(PlacementGroupResourceManager())
+        self._idle: dict[TrackedActor, _Idle] = {}
+        self._unplaced_since: float | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._actor_manager.num_total_actors > len(self._idle)
+
+    def idle_demands(self) -> list[TrialResources]:
+        return [idle.demand for idle in self._idle.values()]
+
+    def launch(
+        self,
+        experiment: str,
+        demand: TrialResources,
+        assignment: Assignment | None = None,
+        listener: Listener | None = None,
+        reuse: bool = True,
+    ) -> TuneTrial:
+        """With no assignment, this only starts a worker, so that it is ready when needed."""
+        trial = TuneTrial(self, experiment, demand, assignment, listener, reuse)
+        self.add_trial(trial)
+        self._staged_trials.add(trial)
+        self._schedule_trial_actor(trial)
+        return trial
+
+    def kill(self, trial: TuneTrial) -> None:
+        self._staged_trials.discard(trial)
+        self._set_trial_status(trial, Trial.TERMINATED)
+        if actor := self._trial_to_actor.get(trial):
+            self._kill_actor(actor)
+
+    def release_idle(self, seconds: float, keep: TrialResources | None) -> None:
+        """Remove the workers that have been idle this long, but for those of one shape."""
+        for actor, idle in list(self._idle.items()):
+            if idle.demand != keep and time.monotonic() - idle.since > seconds:
+                self._kill_actor(actor)
+
+    def poll(self, timeout: float) -> None:
+        """Handle at most one event."""
+        self._actor_manager.next(timeout=timeout)
+        self._make_room()
+        for finished in (self._stopped_trials, self._failed_trials):
+            self._live_trials -= finished
+            finished.clear()
+        self._trials = list(self._live_trials)
+        self._pending_trials_list.clear()
+        self._trials_to_cache.clear()
+
+    def _kill_actor(self, actor: TrackedActor) -> None:
+        self._idle.pop(actor, None)
+        self._actor_manager.remove_actor(actor, kill=True)
+        self._actor_stopped(actor)
+
+    def _make_room(self) -> None:
+        """For a trial whose new worker finds no place: hand it an idle one, or else remove one."""
+        if not (unplaced := self._actor_manager.pending_actors):
+            self._unplaced_since = None
+        elif self._unplaced_since is None:
+            self._unplaced_since = time.monotonic()
+        elif self._idle and time.monotonic() - self._unplaced_since > PLACEMENT_PATIENCE:
+            trial = self._actor_to_trial[unplaced[0]]
+            if trial.reuse and trial.demand in self.idle_demands():
+                self._kill_actor(unplaced[0])
+                self._maybe_reuse_cached_actor(trial)
+            else:
+                self._kill_actor(next(iter(self._idle)))
+                self._unplaced_since = time.monotonic() - PLACEMENT_PATIENCE / 2
+
+    def _maybe_cache_trial_actor(self, trial: Any) -> bool:
+        if trial.retire:
+            return False
+        actor = self._trial_to_actor.pop(trial)
+        del self._actor_to_trial[actor]
+        trial.set_ray_actor(None)
+        self._idle[actor] = _Idle(trial.demand, trial.experiment, time.monotonic())
+        return True
+
+    def _maybe_reuse_cached_actor(self, trial: Any) -> bool:
+        """Prefers a worker whose cache this experiment filled, then the latest used."""
+        suitable = [
+            actor for actor in reversed(self._idle) if self._idle[actor].demand == trial.demand
+        ]
+        if not (suitable and trial.reuse):
+            return False
+        actor = max(suitable, key=lambda actor: self._idle[actor].experiment == trial.experiment)
+        del self._idle[actor]
+        self._trial_to_actor[trial], self._actor_to_trial[actor] = actor, trial
+        self._actor_started(actor)
+        return True
+
+    def _schedule_trial_train(self, trial: Any) -> None:
+        assignment, trial.assignment = trial.assignment, None
+        if assignment:
+            # The dashboard shows the name on the actor's tasks, and as its process's title.
+            actor = trial.temporary_state.ray_actor
+            actor.named_advance = actor.advance.options(name=trial.label)
+            trial.listener.on_start()
+        self._schedule_trial_task(
+            trial,
+            "named_advance" if trial.listener else "advance",
+            args=(assignment,),
+            on_result=self._on_training_result,
+            on_error=self._process_trial_failure,
+        )
+
+    def _process_trial_failure(self, trial: Any, exception: Any) -> None:
+        super()._process_trial_failure(trial, exception)
+        if trial.listener:
+            trial.listener.on_lost(exception)

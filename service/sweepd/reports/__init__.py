@@ -1,0 +1,1 @@
+"""Tables and figures that span experiments, made through the client."""

@@ -1,0 +1,1 @@
+"""What routes stand on: access, stored models, and the dispatcher's supervisor."""

@@ -1,0 +1,29 @@
+"""The parts of one server, put together."""
+
+from sweepd.config.settings import Settings
+from sweepd.data.store import DatasetStore
+from sweepd.experiments.lifecycle import Lifecycle
+from sweepd.records import ExperimentRecord
+from sweepd.results.progress import describe
+from sweepd.server.access import Authenticator, owner_token
+from sweepd.server.models import Models
+from sweepd.server.supervisor import Supervisor
+from sweepd.store.database import Database
+from sweepd.views import Experiment
+
+
+class Service:
+    def __init__(self, settings: Settings, supervisor: Supervisor) -> None:
+        home = settings.paths
+        self.settings, self.supervisor = settings, supervisor
+        self.database = Database(settings.database)
+        self.database.migrate()
+        self.datasets = DatasetStore(home.datasets)
+        self.datasets.clean()
+        self.token = owner_token(settings)
+        self.authenticator = Authenticator(self.database, self.token)
+        self.lifecycle = Lifecycle(home, self.database, self.datasets, supervisor)
+        self.models = Models(home, self.database, self.datasets, supervisor.ask)
+
+    def describe(self, record: ExperimentRecord) -> Experiment:
+        return describe(record, self.supervisor.trouble)

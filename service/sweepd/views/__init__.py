@@ -1,0 +1,50 @@
+"""What the API returns and the client reads."""
+
+from sweepd.views.base import Error, Page, Problem, View
+from sweepd.views.experiments import (
+    ORACLE_WARNING,
+    Curve,
+    DryRun,
+    Experiment,
+    Export,
+    Progress,
+    Resolution,
+    Trial,
+)
+from sweepd.views.models import Embedding, Predictions, Rows, TestPrediction
+from sweepd.views.results import Best, Confirmation, Contender, Overall, Ranked
+from sweepd.views.server import TOKEN_NAME, Access, Health, NewToken, Status, Token, TokenRequest
+from sweepd.views.trainers import TrainerInfo, plain
+
+__all__ = [
+    "ORACLE_WARNING",
+    "TOKEN_NAME",
+    "Access",
+    "Best",
+    "Confirmation",
+    "Contender",
+    "Curve",
+    "DryRun",
+    "Embedding",
+    "Error",
+    "Experiment",
+    "Export",
+    "Health",
+    "NewToken",
+    "Overall",
+    "Page",
+    "Predictions",
+    "Problem",
+    "Progress",
+    "Ranked",
+    "Resolution",
+    "Rows",
+    "Status",
+    "TestPrediction",
+    "Token",
+    "TokenRequest",
+    "TrainerInfo",
+    "Trial",
+    "View",
+    "plain",
+]

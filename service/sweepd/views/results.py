@@ -1,0 +1,74 @@
+"""An experiment's answer."""
+
+from typing import Any
+
+from sweepd.records import Estimate, TestScore
+from sweepd.views.base import View
+from sweepd_spaces import Objective, Value
+from sweepd_spaces.declaration import Selection
+
+
+class Contender(View):
+    trial: int
+    params: dict[str, Value]
+    score: float | None
+    """Null if it gave none."""
+    test: TestScore | None = None
+
+
+class Confirmation(Estimate):
+    """The winner's score on fresh seeds, and its paired lead over the others."""
+
+    trials: list[int]
+    failed_seeds: int
+    versus_runner_up: Estimate | None
+    versus_defaults: Estimate | None
+
+
+class Best(View):
+    experiment: str
+    trainer: str
+    final: bool
+    """False while the experiment can still change it."""
+    trial: int
+    params: dict[str, Value]
+    selection: Selection
+    objective: Objective
+    score: float
+    """The objective: the mean over fresh seeds if confirmed, or else the trial's own."""
+    verdict: str
+    """In plain words: whether tuning helped."""
+    warning: str | None
+    splits: str
+    model_trial: int
+    """The run whose model, predictions, metrics and test score these are."""
+    seed: int
+    metrics: dict[str, float]
+    notes: dict[str, str]
+    test: TestScore | None
+    """Filled in when the experiment completes, if there are labels to test on."""
+    defaults: Contender | None
+    runner_up: Contender | None
+    confirmation: Confirmation | None
+    ties: list[int]
+    """Other trials with the same score (at most 100); the earliest wins."""
+    at_edge: dict[str, str]
+    """Parameters near the `low` or `high` end of their range, which may be too narrow."""
+    pareto: list[int] | None
+    """With several objectives, the trials that no other dominates."""
+
+
+class Ranked(View):
+    experiment: str
+    name: str
+    trainer: str
+    selection: Selection
+    score: float
+    data: dict[str, Any] | None
+
+
+class Overall(Best):
+    ranking: list[Ranked]
+    """The experiments that this one was compared with, best first."""
+    not_compared: list[Ranked]
+    """The leader of each group with other data, splits, sizes, selection or objective."""

@@ -1,0 +1,52 @@
+"""The catalog of trainers."""
+
+from typing import Any, Self
+
+from sweepd.views.base import View
+from sweepd_spaces import Declaration, Dimension
+from sweepd_spaces.declaration import MEAN_METRIC, Family
+
+
+class TrainerInfo(View):
+    name: str
+    summary: str
+    family: Family
+    stochastic: bool
+    citation: str
+    parameters: dict[str, dict[str, Any]]
+    """The JSON Schema of each, with `when` for one that matters only under a condition."""
+    default_space: dict[str, dict[str, Any]]
+    """Defaults and the default space may follow the data; a dry run shows them resolved."""
+    metrics: dict[str, str]
+
+    @classmethod
+    def of(cls, declaration: Declaration) -> Self:
+        params = declaration.params
+        parameters = params.model_json_schema().get("properties", {})
+        for name, default in params.defaults({}, None).items():
+            parameters[name]["default"] = default
+        for name, how in params.tuning().items():
+            parameters[name] |= {"when": how.when} if how.when else {}
+        metrics = {"step": "The best step.", "seconds": "Time up to that step."}
+        if declaration.family != "standalone":
+            metrics |= {
+                metric: f"The mean over tasks under {selection} selection."
+                for selection, metric in MEAN_METRIC.items()
+                if declaration.family == "adaptation" or selection != "label-free"
+            }
+            metrics |= {"worst_task": "The lowest task's score.", "task:NAME": "One task's score."}
+        return cls(
+            name=declaration.name,
+            summary=declaration.summary,
+            family=declaration.family,
+            stochastic=declaration.stochastic,
+            citation=declaration.citation,
+            parameters=parameters,
+            default_space=plain(params.default_space({}, None)),
+            metrics=metrics | dict(declaration.metrics),
+        )
+
+
+def plain(space: dict[str, Dimension]) -> dict[str, dict[str, Any]]:
+    """A space as a spec would write it."""
+    return {name: dimension.model_dump(exclude_defaults=True) for name, dimension in space.items()}

@@ -1,0 +1,118 @@
+"""The list of experiments, one experiment, and one trial."""
+
+import json
+from contextlib import suppress
+from typing import Annotated, Any, get_args
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import JSONResponse
+
+from sweepd.api.auth import Caller
+from sweepd.api.context import Filter, Id, Served, reading
+from sweepd.api.results import Number
+from sweepd.errors import Conflict, NotFound
+from sweepd.records import ExperimentRecord, ExperimentState, TrialState
+from sweepd.results.best import best
+from sweepd.store import experiments, trials
+from sweepd.store.database import Connection
+from sweepd.views import Best
+from sweepd.web import charts, trial_table
+from sweepd.web.rendering import render
+from sweepd.web.wording import Measure
+
+router = APIRouter()
+
+LISTED = 50
+PageNumber = Annotated[int, Query(ge=1, le=10**6)]
+
+
+def best_so_far(connection: Connection, record: ExperimentRecord) -> Best | None:
+    with suppress(Conflict):
+        return best(connection, record)
+    return None
+
+
+@router.get("/")
+def experiment_list(
+    request: Request,
+    service: Served,
+    user: Caller,
+    state: ExperimentState | None = None,
+    dataset: Filter = None,
+    page: PageNumber = 1,
+) -> Response:
+    states = [state] if state else []
+    with service.database.read() as connection:
+        found = experiments.find(connection, states, LISTED, (page - 1) * LISTED, dataset=dataset)
+        total = experiments.count(connection, states, dataset=dataset)
+    return render(
+        request,
+        "experiments",
+        user,
+        rows=[(service.describe(record), Measure.of(record)) for record in found],
+        states=get_args(ExperimentState),
+        state=state,
+        dataset=dataset,
+        paging=(page, LISTED, total),
+    )
+
+
+@router.get("/experiments/{id}")
+def experiment_page(
+    request: Request,
+    id: Id,
+    service: Served,
+    user: Caller,
+    sort: Filter = None,
+    reverse: bool = False,
+    state: TrialState | None = None,
+    page: PageNumber = 1,
+) -> Response:
+    with reading(service, id) as (connection, record):
+        answer = best_so_far(connection, record)
+        table = trial_table.build(connection, record, sort, reverse, state, page)
+    home = service.settings.paths
+    model = bool(answer and home.model(id, answer.model_trial).exists())
+    predictions = bool(answer and home.predictions(id, answer.model_trial).exists())
+    return render(
+        request,
+        "experiment",
+        user,
+        e=service.describe(record),
+        spec=json.dumps(record.spec.written(), indent=2, ensure_ascii=False),
+        best=answer,
+        measure=Measure.of(record),
+        table=table,
+        charts=charts.offered(record),
+        has_model=model,
+        has_predictions=predictions,
+    )
+
+
+@router.get("/experiments/{id}/charts/{name}")
+def chart(id: Id, name: str, service: Served) -> Response:
+    with reading(service, id) as (connection, record):
+        if name not in (offered := charts.offered(record)):
+            raise NotFound(f"experiment {id} has no such chart")
+        survey = charts.Survey(service, connection, record, best_so_far(connection, record))
+        drawn: Any = offered[name].draw(survey)
+    # What is slow is left until the transaction has ended.
+    return JSONResponse((drawn() if callable(drawn) else drawn)._asdict())
+
+
+@router.get("/experiments/{id}/trials/{number}")
+def trial_page(request: Request, id: Id, number: Number, service: Served, user: Caller) -> Response:
+    with reading(service, id) as (connection, record):
+        log = trials.log(connection, id, number)
+        trial = trials.numbered(connection, id, [number])[number]
+        answer = best_so_far(connection, record)
+    return render(
+        request,
+        "trial",
+        user,
+        e=service.describe(record),
+        trial=trial,
+        log=log,
+        best=answer,
+        measures=[Measure.of(record, metric) for metric in trial.metrics],
+    )

@@ -1,0 +1,130 @@
+import csv
+import io
+import tempfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image
+from scipy.io import savemat
+
+from sweepd.data.parts import ReadOptions, Upload
+from sweepd.data.splits.splits import plan
+from sweepd.data.store import DatasetStore
+from sweepd.errors import Invalid, TooLarge
+from sweepd.spec.data import DataSpec
+from sweepd_spaces.strict import FieldError
+
+MATRICES = arrays(
+    np.float32,
+    st.tuples(st.integers(6, 12), st.integers(1, 5)),
+    elements=st.floats(width=32, allow_nan=False, allow_infinity=False),
+)
+NAMES = st.text("abcé日 ,;\"'<=", max_size=6).map(lambda text: " ".join(f"k{text}".split()))
+
+
+def store(filename, content, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "upload")).write_bytes(content)
+        library = DatasetStore(Path(folder))
+        try:
+            library.add("d", [Upload(path, filename)], ReadOptions(**options))
+        except (Invalid, TooLarge) as error:
+            assert folder not in str(error)
+            raise
+        return library.open("d")
+
+
+def saved(save):
+    save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def zipped_images(file):
+    with zipfile.ZipFile(file, "w") as archive:
+        for name in ("a/1.png", "b/1.png"):
+            archive.writestr(name, saved(lambda f: Image.new("L", (4, 4)).save(f, "PNG")))
+
+
+TABLE = pd.DataFrame({"a": [1.5, 2, 7], "b": [3, 4, 1], "label": ["x", "y", "x"]})
+VARIABLES = {"X": np.eye(3, 2), "y": [0, 1, 0]}
+SOUND = {
+    "t.csv": TABLE.to_csv().encode(),
+    "t.xlsx": saved(TABLE.to_excel),
+    "t.parquet": saved(TABLE.to_parquet),
+    "t.npz": saved(lambda file: np.savez(file, **VARIABLES)),
+    "t.mat": saved(lambda file: savemat(file, VARIABLES, do_compression=True)),
+    "t.svm": b"1 1:0.5 3:2\n-1 2:1\n",
+    "t.zip": saved(zipped_images),
+}
+
+
+@given(
+    MATRICES,
+    st.lists(NAMES, min_size=2, max_size=3, unique=True),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(".,"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.booleans(),
+)
+def test_a_table_in_any_dialect_comes_back_exactly(x, classes, delimiter, mark, quoting, index):
+    y = [classes[i % len(classes)] for i in range(len(x))]
+    table = pd.DataFrame(x.astype(float)).add_prefix("f")
+    text = table.map(lambda value: repr(value).replace(".", mark)).assign(label=y)
+    text = text.to_csv(sep=delimiter, quoting=quoting, index=index)
+    dataset = store("t.csv", text.encode(), keep=list(table), decimal=mark)
+    assert np.array_equal(dataset.inputs, x)
+    assert [dataset.manifest.classes[i] for i in dataset.labels] == y
+
+
+@given(MATRICES, st.booleans(), st.integers(-5, 5))
+def test_a_matrix_either_way_round_comes_back_exactly(x, turned, first):
+    y = first + np.arange(len(x)) % 2
+    content = saved(lambda file: savemat(file, {"X": x.T if turned else x, "y": y}))
+    dataset = store("t.mat", content)
+    assert np.array_equal(dataset.inputs, x) and dataset.manifest.classes == [first, first + 1]
+
+
+@pytest.mark.parametrize("filename", SOUND)
+@settings(max_examples=settings().max_examples // 2)
+@given(st.floats(0, 1), st.integers(0, 2000), st.binary(max_size=8))
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(filename, where, cut, junk):
+    sound = SOUND[filename]
+    at = int(where * len(sound))
+    try:
+        dataset = store(filename, sound[:at] + junk + sound[at + cut :])
+    except (Invalid, TooLarge):
+        return
+    assert np.isfinite(dataset.inputs).all() and len(dataset.manifest.classes) > 1
+
+
+@given(st.lists(st.lists(st.sampled_from(["", "1", "2,5", "a", "label", "NA", '"'])), max_size=8))
+def test_any_grid_of_cells_is_read_or_refused(grid):
+    try:
+        dataset = store("t.csv", "\n".join(map(";".join, grid)).encode())
+    except Invalid:
+        return
+    assert np.isfinite(dataset.inputs).all()
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 20), st.integers(0, 3)), min_size=4, max_size=60),
+    st.none() | st.floats(0.01, 1) | st.integers(1, 30),
+    st.none() | st.floats(0.01, 1) | st.integers(1, 30),
+)
+def test_any_split_is_refused_or_covers_the_rows_without_leaks(rows, train_size, validation_size):
+    x, y = np.array([(0, 0), (1, 1), *rows]).T
+    dataset = store("t.npz", saved(lambda file: np.savez(file, X=x[:, None], y=y)))
+    spec = DataSpec(dataset="d", train_size=train_size, validation_size=validation_size)
+    try:
+        part = plan(dataset, spec, "multitask").problem.parts[0]
+    except FieldError:
+        return
+    sides = [part.train.index, part.scored.index, part.test.index]
+    assert all(map(len, sides)) and sorted(np.concatenate(sides)) == list(range(len(x)))
+    assert sum(len(set(x[side])) for side in sides) == len(set(x))

@@ -1,0 +1,1 @@
+"""The networks and the training loop that both families of trainers use."""
