@@ -2,22 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
+from sweepd_spaces.metrics import LABEL_FREE
 from sweepd_spaces.params import Params
 from sweepd_spaces.strict import Strict
 
-Family = Literal["adaptation", "multitask", "standalone"]
+Family = Literal["adaptation", "multitask", "any", "standalone"]
 Selection = Literal["validation", "label-free", "oracle"]
 
-MEAN_METRIC: dict[Selection, str] = {
-    "validation": "val_accuracy",
-    "label-free": "label_free_score",
-    "oracle": "oracle_accuracy",
-}
-"""The name under which trials report the mean over tasks of each rule's score."""
+
+def mean_metric(selection: Selection, metric: str = "accuracy") -> str:
+    """The name under which trials report the mean over tasks of a metric under a rule."""
+    if selection == "label-free":
+        return LABEL_FREE.name
+    return f"{'val' if selection == 'validation' else 'oracle'}_{metric}"
+
+
+MEAN_METRIC = {selection: mean_metric(selection) for selection in get_args(Selection)}
 
 
 class Objective(Strict):
@@ -43,7 +47,8 @@ class Declaration:
     name: str
     summary: str
     family: Family
-    """`standalone` trainers take no data set and report their own objective."""
+    """`any` serves both families, and is given no target rows that it must use. `standalone`
+    trainers take no data set and report their own objective."""
     params: type[Params]
     implementation: str
     """`module:Class` of the `Trainer`; only workers import it."""

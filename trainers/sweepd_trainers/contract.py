@@ -45,6 +45,11 @@ class TrainingData:
     """In adaptation, the unlabelled target rows."""
     key: str = field(default_factory=lambda: uuid4().hex)
     """Equal only for equal data: start cache keys with it."""
+    source: Array | None = None
+    """In adaptation from several sources, the index from 0 of each labelled row's domain."""
+    class_weights: Array | None = None
+    """What a row of each class counts for, where the objective asks for more than equal rows.
+    Their mean over the labelled rows is 1."""
 
 
 @dataclass(frozen=True)
