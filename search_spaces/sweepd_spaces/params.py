@@ -53,6 +53,14 @@ class Params(Strict):
         """The space searched when a spec gives none. The caller drops what `given` fixes."""
         return {name: how.search for name, how in cls.tuning().items() if how.search}
 
+    @classmethod
+    def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
+        """Settings to try right after the defaults, each as the values that it changes.
+
+        They may lie outside the space. The caller drops those that contradict `given`.
+        """
+        return []
+
     def check(self, data: DataProfile | None) -> None:
         """Raise `FieldError` if these values cannot train on such data."""
 
