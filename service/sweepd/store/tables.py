@@ -87,13 +87,3 @@ events = sa.Table(
 
 home = sa.Table("home", metadata, sa.Column("id", sa.String, primary_key=True))
 """On PostgreSQL, one row: the home that holds the files to which the other rows refer."""
-
-tokens = sa.Table(
-    "tokens",
-    metadata,
-    sa.Column("name", sa.String, primary_key=True),
-    sa.Column("digest", sa.String, nullable=False, unique=True),
-    sa.Column("access", sa.String, nullable=False),
-    sa.Column("created", Moment, nullable=False),
-    sa.Column("revoked", Moment),
-)

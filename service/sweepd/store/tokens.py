@@ -4,8 +4,8 @@ import sqlalchemy as sa
 
 from sweepd.errors import Conflict, NotFound
 from sweepd.records import now
+from sweepd.store.access_tables import tokens as table
 from sweepd.store.database import Connection
-from sweepd.store.tables import tokens as table
 from sweepd.views import Token
 
 
