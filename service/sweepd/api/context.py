@@ -1,13 +1,14 @@
 """What routes are handed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Path, Query, Request, Response
 
 from sweepd import limits
 from sweepd.records import ExperimentRecord
+from sweepd.results import exports
 from sweepd.server.service import Service
 from sweepd.store import experiments
 from sweepd.store.database import Connection
@@ -21,6 +22,13 @@ Served = Annotated[Service, Depends(_service)]
 Id = Annotated[str, Path(description="The experiment's id.")]
 Limit = Annotated[int, Query(ge=0, le=limits.PAGE)]
 Offset = Annotated[int, Query(ge=0, lt=2**31)]
+TableFormat = Annotated[
+    Literal["csv", "xlsx", "json"],
+    Query(description="In CSV, text that could run as a formula gets a leading apostrophe."),
+]
+TABLES: dict[int | str, dict[str, Any]] = {
+    200: {"content": {media: {} for media in exports.MEDIA.values()}}
+}
 Filter = Annotated[str | None, Query(max_length=200, pattern=r"^[^\x00]*$")]
 
 
@@ -33,3 +41,10 @@ def reading(service: Service, key: str) -> Iterator[tuple[Connection, Experiment
 def attachment(filename: str) -> dict[str, str]:
     """`filename` is made of ids and fixed words, never of users' text."""
     return {"Content-Disposition": f'attachment; filename="{filename}"'}
+
+
+def download(
+    stem: str, header: Sequence[str], rows: Iterable[Sequence[object]], format: exports.Format
+) -> Response:
+    content = exports.table(header, rows, format)
+    return Response(content, 200, attachment(f"{stem}.{format}"), exports.MEDIA[format])

@@ -1,7 +1,6 @@
 """The best model: its file and its predictions."""
 
 from pathlib import Path
-from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -11,8 +10,7 @@ from pydantic import ValidationError
 from sweepd import limits
 from sweepd.api import uploads
 from sweepd.api.bodies import described, whole
-from sweepd.api.context import Id, Served, attachment, reading
-from sweepd.results.exports import to_csv
+from sweepd.api.context import TABLES, Id, Served, TableFormat, attachment, download, reading
 from sweepd.server.service import Service
 from sweepd.spec import parsing
 from sweepd.views import Embedding, Predictions, Rows, TestPrediction
@@ -31,18 +29,14 @@ def get_model(id: Id, service: Served) -> Response:
     return FileResponse(path, headers=attachment(f"{id}-model.zip"), media_type="application/zip")
 
 
-@router.get(
-    "/predictions",
-    response_model=list[TestPrediction],
-    responses={200: {"content": {"text/csv": {}}}},
-)
-def get_predictions(id: Id, service: Served, format: Literal["csv", "json"] = "csv") -> Response:
+@router.get("/predictions", response_model=list[TestPrediction], responses=TABLES)
+def get_predictions(id: Id, service: Served, format: TableFormat = "csv") -> Response:
     """For the target or test rows, in the order and label names of the user's files."""
     rows = service.models.test_predictions(id)
     header = list(TestPrediction.model_fields)[: len(rows[0])]
     if format == "json":
         return JSONResponse([dict(zip(header, row, strict=True)) for row in rows])
-    return Response(to_csv(header, rows), 200, attachment(f"{id}-predictions.csv"), "text/csv")
+    return download(f"{id}-predictions", header, rows, format)
 
 
 @router.post("/predict", openapi_extra=described(Rows, {"rows": [[-1, -1], [2, 0]]}, **_FILES))

@@ -5,7 +5,18 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import PlainTextResponse
 
-from sweepd.api.context import Filter, Id, Limit, Offset, Served, attachment, reading
+from sweepd.api.context import (
+    TABLES,
+    Filter,
+    Id,
+    Limit,
+    Offset,
+    Served,
+    TableFormat,
+    attachment,
+    download,
+    reading,
+)
 from sweepd.errors import Invalid, NotFound
 from sweepd.records import TrialState
 from sweepd.results import best, exports
@@ -67,24 +78,19 @@ def list_curves(id: Id, service: Served, limit: Limit = 1000, offset: Offset = 0
     return Page(items=items, total=len(items))
 
 
-@router.get(
-    "/experiments/{id}/export",
-    response_model=Export,
-    responses={200: {"content": {"text/csv": {}}}},
-)
-def export_trials(id: Id, service: Served, format: Literal["csv", "json"] = "csv") -> Response:
+@router.get("/experiments/{id}/export", response_model=Export, responses=TABLES)
+def export_trials(id: Id, service: Served, format: TableFormat = "csv") -> Response:
     """Every trial, with the best one marked."""
     with reading(service, id) as (connection, record):
         every, ranking = trials.page(connection, id), choose(connection, record).ranking
-    winner, headers = (
-        ranking[0].trial.number if ranking else None,
-        attachment(f"{id}-trials.{format}"),
-    )
-    if format == "csv":
-        return Response(exports.trials_csv(record, every, winner), 200, headers, "text/csv")
+    winner = ranking[0].trial.number if ranking else None
+    if format != "json":
+        return download(f"{id}-trials", *exports.trials_table(record, every, winner), format)
     shown = [Trial.model_validate(trial) for trial in every]
     export = Export(experiment=service.describe(record), best=winner, trials=shown)
-    return Response(export.model_dump_json(), 200, headers, "application/json")
+    return Response(
+        export.model_dump_json(), 200, attachment(f"{id}-trials.json"), "application/json"
+    )
 
 
 @router.get("/experiments/{id}/best")

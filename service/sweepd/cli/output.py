@@ -15,6 +15,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from sweepd.errors import Invalid
+
 T = TypeVar("T")
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -84,11 +86,15 @@ def result(value: T, as_json: bool, show: Callable[[T], object]) -> None:
         show(value)
 
 
-def write(text: str, path: Path | None = None) -> None:
+def write(text: str | bytes, path: Path | None = None) -> None:
     """A document, exactly as it is unless a terminal is to show it."""
     if path:
-        path.write_text(text, "utf-8", newline="")
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
         note(f"Wrote {path}")
+    elif isinstance(text, bytes):
+        if sys.stdout.isatty():
+            raise Invalid("a terminal cannot show this file; give --out")
+        sys.stdout.buffer.write(text)
     else:
         shown = clean(text.replace("\r\n", "\n"), keep="\n\t") if sys.stdout.isatty() else text
         sys.stdout.buffer.write(shown.encode(errors="replace"))

@@ -1,5 +1,6 @@
 """Commands that read an experiment's results, and use its model."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -94,19 +95,24 @@ def curves(id: Id, number: Number = None, json: Json = False) -> None:
 def export(
     id: Id,
     format: Annotated[
-        Literal["csv", "json"] | None, Option(help="Left out: csv, unless --out ends in .json.")
+        Literal["csv", "xlsx", "json"] | None, Option(help="Left out: as --out ends, or csv.")
     ] = None,
     out: Out = None,
     json: Json = False,
 ) -> None:
-    """Write every trial as CSV or JSON."""
+    """Write every trial as CSV, xlsx or JSON."""
     from sweepd.cli import output, show
     from sweepd.cli.session import CommandSession
 
     with CommandSession() as session:
         show.warn(key := session.experiment(session.find(id)))
-        json = json or (format == "json" if format else _is_json(out))
-        output.write(output.to_json(session.export(key)) if json else session.export_csv(key), out)
+        match _format(out, json, format):
+            case "json":
+                output.write(output.to_json(session.export(key)), out)
+            case "xlsx":
+                output.write(session.export_xlsx(key), out)
+            case _:
+                output.write(session.export_csv(key), out)
 
 
 @app.command()
@@ -124,16 +130,19 @@ def model(id: Id, out: Out = None, json: Json = False) -> None:
 
 @app.command()
 def predictions(id: Id, out: Out = None, json: Json = False) -> None:
-    """Write the target or test rows' predictions as CSV."""
+    """Write the target or test rows' predictions as CSV, or as --out ends: .xlsx or .json."""
     from sweepd.cli import output, show
     from sweepd.cli.session import CommandSession
 
     with CommandSession() as session:
         show.warn(key := session.experiment(session.find(id)))
-        if json or _is_json(out):
-            output.write(output.to_json(session.predictions(key)), out)
-        else:
-            output.write(session.predictions_csv(key), out)
+        match _format(out, json):
+            case "json":
+                output.write(output.to_json(session.predictions(key)), out)
+            case "xlsx":
+                output.write(session.predictions_xlsx(key), out)
+            case _:
+                output.write(session.predictions_csv(key), out)
 
 
 @app.command()
@@ -149,7 +158,6 @@ def predict(
     """Classify new rows or images, and write CSV."""
     from sweepd.cli import output, progress, show
     from sweepd.cli.session import CommandSession
-    from sweepd.results.exports import to_csv
 
     check_writable(out)
     if Path(model).is_file() or "." in model or "/" in model:
@@ -162,11 +170,11 @@ def predict(
             show.warn(experiment := session.experiment(session.find(model)))
             with progress.transfer("Predicting") as sent:
                 found = session.predict(experiment, files, task, sent, **options)
-    if json or _is_json(out):
+    if _format(out, json) == "json":
         output.write(output.to_json(found), out)
     else:
         rows = zip(found.names or (), found.predictions, strict=True)
-        output.write(to_csv(["row", "prediction"], rows), out)
+        _write_table(["row", "prediction"], rows, out)
 
 
 @app.command()
@@ -174,16 +182,23 @@ def embedding(id: Id, out: Out = None, json: Json = False) -> None:
     """Write the best model's t-SNE of test rows as CSV."""
     from sweepd.cli import output, show
     from sweepd.cli.session import CommandSession
-    from sweepd.results.exports import to_csv
 
     with CommandSession() as session:
         show.warn(experiment := session.experiment(session.find(id)))
         columns = session.embedding(experiment).model_dump()
-    if json or _is_json(out):
+    if _format(out, json) == "json":
         output.write(output.to_json(columns), out)
     else:
-        output.write(to_csv(list(columns), zip(*columns.values(), strict=True)), out)
+        _write_table(list(columns), zip(*columns.values(), strict=True), out)
 
 
-def _is_json(out: Path | None) -> bool:
-    return out is not None and out.suffix.lower() == ".json"
+def _format(out: Path | None, json: bool = False, given: str | None = None) -> str:
+    ending = out.suffix.lower()[1:] if out else ""
+    return "json" if json else given or (ending if ending in ("json", "xlsx") else "csv")
+
+
+def _write_table(header: list[str], rows: Iterable[Sequence[object]], out: Path | None) -> None:
+    from sweepd.cli import output
+    from sweepd.results.exports import to_csv, to_xlsx
+
+    output.write(to_xlsx(header, rows) if _format(out) == "xlsx" else to_csv(header, rows), out)

@@ -66,6 +66,9 @@ class Results(Experiments):
     def export_csv(self, experiment: Key) -> str:
         return self._request("GET", of(experiment, "export")).text
 
+    def export_xlsx(self, experiment: Key) -> bytes:
+        return self._request("GET", of(experiment, "export"), params={"format": "xlsx"}).content
+
     def best(self, experiment: Key) -> Best:
         """The best configuration so far, beside the defaults."""
         return self._read(Best, of(experiment, "best"))
@@ -103,6 +106,11 @@ class Results(Experiments):
 
     def predictions_csv(self, experiment: Key) -> str:
         return self._request("GET", of(experiment, "predictions")).text
+
+    def predictions_xlsx(self, experiment: Key) -> bytes:
+        """A workbook, in which labels such as `+ve` need no apostrophe to stay text."""
+        path = of(experiment, "predictions")
+        return self._request("GET", path, params={"format": "xlsx"}).content
 
     def predict(
         self,
