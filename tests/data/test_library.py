@@ -88,7 +88,7 @@ def test_a_deleted_set_is_gone_and_a_typo_gets_the_nearest_name(library, parts):
 
 def test_a_failed_upload_leaves_nothing_and_shows_no_server_path(library, parts, tmp_path):
     with pytest.raises(Invalid, match=r"mine\.npz: row 0, column 0") as error:
-        library.add("mine", parts(np.nan))
+        library.add("mine", parts(np.inf))
     assert str(tmp_path) not in str(error.value)
     assert [path.name for path in library.root.rglob("*")] == [".scratch"]
 

@@ -1,7 +1,7 @@
 """Turns users' rows and images into arrays, in one way for training and for prediction."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
@@ -9,7 +9,9 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from sweepd_spaces.schema import Column, column_key, features, unique_names
 from sweepd_trainers.contract import Array
+from sweepd_trainers.matrices import CodedRows
 
 ImageSource = str | os.PathLike[str] | IO[bytes] | Image.Image
 
@@ -25,47 +27,74 @@ class TooManyPixels(ValueError):
 
 
 def conform(rows: Any, input_shape: Sequence[int], columns: Sequence[str] | None = None) -> Array:
-    """`rows` as a model takes them: float32 (rows, features), or uint8 (rows, height, width, 3)."""
-    if isinstance(rows, str | os.PathLike | Image.Image):
-        rows = [rows]
+    """`rows` for a model with no encoder: finite float32, or uint8 (rows, height, width, 3)."""
+    if len(input_shape) > 1:
+        rows = [rows] if isinstance(rows, str | os.PathLike | Image.Image) else rows
+        return _images(_some(rows), tuple(input_shape))
+    if not isinstance(rows, CodedRows):
+        rows = coded_rows(rows, input_shape[0], [Column(name=name) for name in columns or ()])
+    if np.isnan(rows.x).any():
+        row, column = np.argwhere(np.isnan(rows.x))[0].tolist()
+        raise ValueError(
+            f"row {row}, column {repr(columns[column]) if columns else column} (counted from 0) is "
+            "blank, and this model has no encoder to fill it; fill it in, or train the model again"
+        )
+    return rows.x
+
+
+def coded_rows(rows: Any, width: int, table: Sequence[Column]) -> CodedRows:
+    """An array, a data frame, mappings or lists, as a data set with these columns stores them."""
+    if isinstance(rows, str | os.PathLike):
+        raise ValueError("give a table's rows, as pandas reads them; `sweepd predict` takes files")
     if hasattr(rows, "toarray"):
         rows = rows.toarray()
-    if len(rows) == 0:
-        raise ValueError("there are no rows to predict")
-    if len(input_shape) > 1:
-        return _images(rows, tuple(input_shape))
-    if columns and hasattr(rows, "columns"):
-        rows = rows[_keys(rows.columns, columns)]
-    elif columns and isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
-        rows = [[row[key] for key in _keys(row, columns)] for row in rows]
-    try:
-        x = np.atleast_2d(np.asarray(rows, np.float64))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"each row must be {input_shape[0]:,} numbers: {error}") from error
-    if x.shape[1:] != tuple(input_shape):
-        found = f"{x.shape[1]:,}" if x.ndim == 2 else f"the shape {x.shape[1:]}"
-        raise ValueError(f"the model takes {input_shape[0]:,} features a row; these have {found}")
-    return as_features(x, columns=columns)
+    columns = features(table)
+    named = _named(_some(rows)) if columns else None
+    if named is None and all(column.kind == "number" for column in columns):
+        try:
+            x = np.atleast_2d(rows if _is_numeric(rows) else np.asarray(_some(rows), np.float64))
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(f"each row must be {width:,} numbers: {error}") from error
+        if _some(x).shape[1:] != (width,) and (x.ndim == 2 or x[0].size != width):
+            found = f"{x.shape[1]:,}" if x.ndim == 2 else f"the shape {x.shape[1:]}"
+            raise ValueError(f"the model takes {width:,} features a row; these have {found}")
+        return CodedRows(as_features(x.reshape(-1, width), 0, [c.name for c in columns]), columns)
 
+    from sweepd_trainers import cells
 
-def column_key(name: object) -> str:
-    """Column names match whatever their case and spacing."""
-    return " ".join(str(name).split()).casefold()
+    count, given = named or _positional(rows, columns)
+    keys = {column_key(key): key for key in given} | {str(key): key for key in given}
+    found_keys = [keys.get(column.name, keys.get(column_key(column.name))) for column in columns]
+    pairs = list(zip(columns, found_keys, strict=True))
+    if missing := [column.name for column, key in pairs if key is None and not column.lacking]:
+        names = ", ".join(missing[:10])
+        raise ValueError(f"the rows lack the model's columns {names}; give null for a blank")
+    x = np.full((width, count), np.nan, np.float32)
+    for i, (column, key) in enumerate(pairs):
+        try:
+            if key is not None:
+                x[i], columns[i] = cells.coded(cells.of_values(given[key]), column, ".")
+        except cells.BadCell as bad:
+            place = f"row {bad.row}, column {column.name!r} (counted from 0)"
+            raise ValueError(f"{place} {bad}") from None
+    return CodedRows(as_features(x.T), columns)
 
 
 def as_features(x: Array, first_row: int = 0, columns: Sequence[str] | None = None) -> Array:
-    """A matrix as finite float32."""
+    """A matrix as float32, in which NaN is a blank. Equal rows have equal bytes."""
     with np.errstate(over="ignore", invalid="ignore"):
-        # Adding 0 turns -0.0 into 0.0, so that equal rows have equal bytes.
-        features = np.ascontiguousarray(x, np.float32) + np.float32(0)
-    if not (finite := np.isfinite(features)).all():
-        row, column = map(int, np.unravel_index(finite.argmin(), finite.shape))
-        name = repr(columns[column]) if columns else column
-        raise ValueError(
-            f"row {first_row + row}, column {name} (counted from 0) is {x[row, column]}; every "
-            "value must be a finite number, no larger than 3e38: fill it in or drop the row"
-        )
-    return features
+        # Adding 0 turns -0.0 into 0.0.
+        values = np.ascontiguousarray(x, np.float32) + np.float32(0)
+    if not np.isfinite(values).all():
+        values[np.isnan(values)] = np.nan
+        if np.isinf(values).any():
+            row, column = np.argwhere(np.isinf(values))[0].tolist()
+            name = repr(columns[column]) if columns else column
+            raise ValueError(
+                f"row {first_row + row}, column {name} (counted from 0) is {x[row, column]}; a "
+                "value must be blank or a finite number, no larger than 3e38"
+            )
+    return values
 
 
 def as_pixels(x: Array) -> Array:
@@ -167,10 +196,33 @@ def _images(rows: Any, shape: tuple[int, ...]) -> Array:
     return np.stack(images)
 
 
-def _keys(given: Any, columns: Sequence[str]) -> list[Any]:
-    """The keys among `given` that stand for `columns`."""
-    keys = {column_key(key): key for key in given} | {str(key): key for key in given}
-    found = [keys.get(name, keys.get(column_key(name))) for name in columns]
-    if missing := [name for name, key in zip(columns, found, strict=True) if key is None]:
-        raise ValueError(f"the rows lack the model's columns {', '.join(missing[:10])}")
-    return found
+def _some(rows: Any) -> Any:
+    if len(rows) == 0:
+        raise ValueError("there are no rows to predict")
+    return rows
+
+
+def _is_numeric(rows: Any) -> bool:
+    return isinstance(rows, np.ndarray) and rows.dtype.kind in "biuf"
+
+
+def _named(rows: Any) -> tuple[int, Mapping[Any, Any]] | None:
+    """The number of rows and their values by column, if they name their columns."""
+    if hasattr(rows, "iloc") and hasattr(rows, "columns"):
+        names = [name if isinstance(name, str) else str(name) for name in rows.columns]
+        return len(rows), {name: rows.iloc[:, i] for i, name in enumerate(unique_names(names))}
+    if hasattr(rows, "columns"):
+        return len(rows), {name: rows[name] for name in rows.columns}
+    rows = [rows] if isinstance(rows, Mapping) else rows
+    if isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows):
+        keyed = [{column_key(key): value for key, value in row.items()} for row in rows]
+        return len(rows), {key: [row.get(key) for row in keyed] for key in set().union(*keyed)}
+    return None
+
+
+def _positional(rows: Any, columns: Sequence[Column]) -> tuple[int, Mapping[Any, Any]]:
+    grid = np.atleast_2d(np.asarray(rows, object))
+    if grid.shape[1:] != (len(columns),):
+        names = ", ".join(column.name for column in columns[:30])
+        raise ValueError(f"each row must be a mapping, or the {len(columns):,} values {names}")
+    return len(grid), {column.name: grid[:, i].tolist() for i, column in enumerate(columns)}

@@ -11,6 +11,7 @@ from sweepd_trainers.contract import Array
 
 MANIFEST = "manifest.json"
 NAMES = "names.json"
+IDS = "ids.json"
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -36,6 +37,11 @@ class Dataset:
         """The path of each image inside its upload; None if no row came from an image file."""
         file = self.folder / NAMES
         return json.loads(file.read_bytes()) if file.exists() else None
+
+    @cached_property
+    def ids(self) -> list[int | str | None] | None:
+        """Each row's cell of `manifest.id_column`; None if there is no such column."""
+        return json.loads((self.folder / IDS).read_bytes()) if self.manifest.id_column else None
 
     def rows(self, domain: str, *splits: SplitName) -> Array:
         """The ascending positions of a domain's rows: all of them, or those in `splits`."""

@@ -18,6 +18,7 @@ from sweepd.data.blocks import Block, Reading
 from sweepd.data.dataset import MANIFEST, NAMES
 from sweepd.data.manifest import Domain, Manifest, Segment, Statistics
 from sweepd.errors import Invalid
+from sweepd_spaces.schema import Column
 from sweepd_trainers.contract import Array
 
 _SPLIT_ORDER = [None, "train", "val", "test"]
@@ -66,6 +67,7 @@ def write(
         shape=shape,
         classes=classes,
         domains=domains,
+        table=[Column(name=name) for name in reading.columns or ()],
         columns=reading.columns,
         label_column=reading.label_column,
         domain_column=reading.domain_column,

@@ -14,8 +14,8 @@ from sweepd.data.readers.tables import numbers
 from sweepd.data.readers.tables.roles import Roles
 from sweepd.data.readers.tables.table import LABEL_NAMES, Table, is_text
 from sweepd.errors import Invalid
+from sweepd_spaces.schema import column_key
 from sweepd_trainers.contract import Array
-from sweepd_trainers.inputs import column_key
 
 
 def read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:

@@ -11,8 +11,8 @@ from sweepd.data.parts import SPLIT_WORDS
 from sweepd.data.readers.tables import numbers
 from sweepd.data.readers.tables.table import DOMAIN_NAMES, LABEL_NAMES, Table, is_text
 from sweepd.errors import Invalid
+from sweepd_spaces.schema import column_key
 from sweepd_spaces.strict import unknown
-from sweepd_trainers.inputs import column_key
 
 _ID = re.compile(
     r"(?i:id|index|idx|level_0|uuid|#|no\.|nr\.?|row([ _]?(id|no|num|number))?|.*[ _.-]id|id[ _].*)"

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from sweepd.data.blocks import Reading, listed
 from sweepd.data.parts import Upload
 from sweepd.errors import Invalid
+from sweepd_spaces.schema import column_key
 from sweepd_trainers.contract import Array
-from sweepd_trainers.inputs import column_key
 
 HEAD_ROWS = 100
 LABEL_NAMES = ("label", "labels", "class", "target", "class label", "class_label")

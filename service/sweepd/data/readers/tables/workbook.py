@@ -21,8 +21,8 @@ from sweepd.data.readers.tables.table import (
     numeric_cells,
 )
 from sweepd.errors import Invalid
+from sweepd_spaces.schema import column_key
 from sweepd_spaces.strict import unknown
-from sweepd_trainers.inputs import column_key
 
 # About styles and extensions, which are not read.
 warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
