@@ -15,7 +15,6 @@ from rich.console import Console
 
 from sweepd.cli import output, progress
 from sweepd.cli.options import read_flags
-from sweepd.cli.system import may_show_key
 from sweepd.data.benchmarks.catalog import BENCHMARKS, Benchmark, Source
 from sweepd.data.parts import ReadOptions
 from sweepd.views import ORACLE_WARNING
@@ -132,6 +131,18 @@ def test_a_failed_experiment_gives_its_cause_and_code_1(sweepd):
         ("datasets fetch surff", 3, "did you mean 'surf'"),
         ("predict absent.zip rows.csv", 2, "absent.zip"),
         ("serve --port 70000", 2, "SWEEPD_PORT"),
+        ("run --trainer probe --trials 1 --trials=2", 2, "--trials is given 2 times"),
+        ("export last -o a.csv --out b.csv", 2, "--out or -o is given 2 times"),
+        ("datasets add mine a.csv --header --no-header", 2, "--no-header is given 2 times"),
+        ("run --trainer probe --param x=1 --param x=2", 2, "--param x is given twice"),
+        ("run --trainer probe --dry-run --model m.zip", 2, "--model has no effect"),
+        ("submit --trainer probe --dry-run --wait", 2, "--wait has no effect"),
+        ("trials last 1 --state failed", 2, "--state has no effect"),
+        ("trials last --top 1 --limit 2", 2, "--limit has no effect"),
+        ("export last --json --format csv", 2, "--format has no effect"),
+        ("figures tsne last --train-size 5", 2, "--train-size has no effect"),
+        ("serve --ray-address 127.0.0.1:1 --gpus 0", 2, "--gpus has no effect"),
+        ("datasets fetch --folder here", 2, "--folder has no effect"),
         ("best a000000000", 3, "a000000000"),
     ],
 )
@@ -168,9 +179,10 @@ def test_users_text_stays_text_on_a_terminal(sweepd, monkeypatch):
     assert not any(text in shown for text in ("\x9b", "\u202e", "\x1b]", "\x07"))
 
 
-def test_a_deployed_servers_log_gets_no_sign_in_key(capfd):
-    assert may_show_key("127.0.0.1")
-    assert not may_show_key("0.0.0.0")
+def test_sign_in_prints_an_address_and_an_error_no_password(sweepd, server):
+    assert sweepd.ok("sign-in").startswith(f"{server.url}/sign-in#")
+    twice = sweepd("serve", *["--database-url", "postgresql://me:hunter2@127.0.0.1/db"] * 2)
+    assert twice.code == 2 and "hunter2" not in twice.err
 
 
 def test_a_narrow_terminal_loses_no_digit(capfd, monkeypatch):

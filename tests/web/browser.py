@@ -1,12 +1,9 @@
 """Headless Chromium, for the tests and the benchmark."""
 
-import re
 import shutil
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
-
-from tests.support.server import until
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
 FLAGS = [
@@ -28,7 +25,8 @@ def chromium():
 
 
 def printed_address(server):
-    return until(lambda: re.search(r"http\S+/sign-in#\S+", server.output.read_text()))[0]
+    """What `sweepd sign-in` prints. It works once."""
+    return f"{server.url}/sign-in#{server.post('/sign-in-keys')['key']}"
 
 
 def new_page(browser, server):

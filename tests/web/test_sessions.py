@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sweepd.server import sessions
-from sweepd.server.sessions import Sessions
+from sweepd.server.sessions import Credential, Sessions
 from tests.web.browser import printed_address
 
 SPEC = {"trainer": "probe", "budget": {"trials": 1}}
@@ -31,7 +31,7 @@ def test_neither_the_address_nor_the_cookie_is_a_token(server):
     key = address.partition("#")[2]
     client, proof, reply = signed_in(server, key)
     (cookie,) = client.cookies.values()
-    assert client.get("/api/v1/status").json()["user"] == "owner"
+    assert client.get("/api/v1/status", headers=proof).json()["user"] == "owner"
     assert "HttpOnly" in reply.headers["set-cookie"]
     assert "SameSite=lax" in reply.headers["set-cookie"]
     assert server.token not in address + cookie
@@ -40,6 +40,30 @@ def test_neither_the_address_nor_the_cookie_is_a_token(server):
         assert secret not in stored
         as_token = {"Authorization": f"Bearer {secret}"}
         assert server.http.get("/status", headers=as_token).status_code == 401
+
+
+def test_a_key_works_once_with_the_access_of_whoever_asked_for_it(server):
+    token = new_token(server, "read")
+    reader = {"Authorization": f"Bearer {token['token']}"}
+    key = server.http.post("/sign-in-keys", headers=reader).json()["key"]
+    client, proof, _ = signed_in(server, key)
+    assert client.get("/api/v1/status", headers=proof).json()["user"] == token["name"]
+    assert client.post("/session", headers={"Authorization": f"Bearer {key}"}).status_code == 401
+
+
+def test_a_ticket_opens_one_address_once_for_its_own_session(server):
+    client, proof, _ = signed_in(server, server.token)
+    another, _, _ = signed_in(server, server.token)
+
+    def ticket(path="/api/v1/status"):
+        return client.post("/session/tickets", params={"path": path}, headers=proof).json()
+
+    once = ticket()
+    assert [client.get("/api/v1/status", params=once).status_code for _ in "12"] == [200, 401]
+    assert client.get("/api/v1/tokens", params=ticket()).status_code == 401
+    assert another.get("/api/v1/status", params=ticket()).status_code == 401
+    assert client.post("/api/v1/tokens", params=ticket("/api/v1/tokens")).status_code == 401
+    assert client.post("/session/tickets", params={"path": "/"}).status_code == 401
 
 
 def test_a_wrong_token_starts_no_session(server):
@@ -61,6 +85,7 @@ def test_a_session_has_its_tokens_access_and_ends_with_it(server):
     client, proof, _ = signed_in(server, token["token"])
     assert client.post("/api/v1/experiments/dry-run", json=SPEC, headers=proof).status_code == 200
     assert client.post("/api/v1/experiments", json=SPEC, headers=proof).status_code == 403
+    client.headers.update(proof)
     assert "(read-only)" in client.get("/").text
     assert "<button data-" not in client.get(f"/experiments/{server.run(**SPEC)}").text
     server.http.delete(f"/tokens/{token['name']}")
@@ -68,10 +93,11 @@ def test_a_session_has_its_tokens_access_and_ends_with_it(server):
 
 
 def test_signing_out_ends_a_copy_of_the_cookie_too(server):
-    client, _, _ = signed_in(server, server.token)
-    copy = httpx.Client(base_url=server.url, cookies=dict(client.cookies))
+    client, proof, _ = signed_in(server, server.token)
+    copy = httpx.Client(base_url=server.url, cookies=dict(client.cookies), headers=proof)
+    assert client.delete("/session").status_code == 401
     assert copy.get("/").status_code == 200
-    assert client.delete("/session").status_code == 204
+    assert client.delete("/session", headers=proof).status_code == 204
     assert copy.get("/").status_code == 401
 
 
@@ -96,18 +122,28 @@ def test_pages_need_a_session_and_say_what_browsers_may_load(server, path):
 def test_sessions_outlive_a_restart_but_the_printed_key_does_not(tmp_path):
     before = Sessions(tmp_path / "sessions.json")
     cookie, proof = before.begin("a token's digest")
+    key = before.grant("sign-in", Credential("a token's digest"))
     after = Sessions(tmp_path / "sessions.json")
     assert after.find(cookie).proved_by(proof)
-    assert before.is_key(before.key)
-    assert not after.is_key(before.key)
+    assert not after.redeem("sign-in", key)
+    assert before.redeem("sign-in", key)
+
+
+@pytest.mark.parametrize("left", [b"", b'{"ab', b"\xff\x00"])
+def test_a_damaged_file_of_sessions_is_named_and_replaced(tmp_path, caplog, left):
+    (file := tmp_path / "sessions.json").write_bytes(left)
+    cookie, _ = Sessions(file).begin("a token's digest")
+    assert f"{file} is damaged" in caplog.text
+    assert Sessions(file).find(cookie)
 
 
 def test_keys_and_sessions_expire(tmp_path, monkeypatch):
     kept = Sessions(tmp_path / "sessions.json")
     cookie, _ = kept.begin("a token's digest")
+    key = kept.grant("sign-in", Credential("a token's digest"))
     now = sessions.time.time()
-    monkeypatch.setattr(sessions.time, "time", lambda: now + sessions.KEY_SECONDS + 1)
-    assert not kept.is_key(kept.key)
+    monkeypatch.setattr(sessions.time, "time", lambda: now + sessions.GRANT_SECONDS["sign-in"] + 1)
+    assert not kept.redeem("sign-in", key)
     assert kept.find(cookie)
     monkeypatch.setattr(sessions.time, "time", lambda: now + sessions.SESSION_SECONDS + 1)
     assert not kept.find(cookie)
@@ -163,6 +199,36 @@ def test_a_page_on_another_port_cannot_use_the_session(page, server, other_port)
     assert "sweepd-" in response.value.request.all_headers()["cookie"]
     assert response.value.status == 401
     assert server.experiment(key)["budget"]["trials"] == 1
+
+
+def test_the_cookie_that_another_port_receives_opens_nothing(page, server, other_port):
+    key = server.run(**SPEC, name="kept-from-neighbours")
+    page.goto(f"/experiments/{key}")
+    expect(page.locator("h1")).to_contain_text("kept-from-neighbours")
+    received = {"Cookie": page.context.new_page().goto(other_port).request.all_headers()["cookie"]}
+    for path in ("/", f"/experiments/{key}", "/api/v1/experiments", "/api/v1/tokens"):
+        assert httpx.get(server.url + path, headers=received).status_code == 401
+        as_page = httpx.get(server.url + path, headers=received | {"Accept": "text/html"})
+        assert as_page.text.endswith('/open.js"></script>') and len(as_page.text) < 200
+    page.goto("/datasets")
+    page.go_back()
+    expect(page.locator("h1")).to_contain_text("kept-from-neighbours")
+    page.refusals.add(404)  # the browser asks for an icon to show beside JSON
+    page.goto(f"/api/v1/experiments/{key}")
+    expect(page.locator("body")).to_contain_text('"name":"kept-from-neighbours"')
+
+
+def test_a_used_address_signs_nobody_in_but_leads_its_own_browser_on(visitor, server):
+    visitor.refusals.add(401)
+    address = printed_address(server)
+    for _ in range(2):
+        visitor.goto(address)
+        visitor.wait_for_url(f"{server.url}/")
+    visitor.evaluate("localStorage.clear()")
+    visitor.goto("/datasets")
+    visitor.wait_for_url("**/sign-in?next=%2Fdatasets")
+    visitor.goto(address)
+    expect(visitor.locator("#error")).to_contain_text("sweepd sign-in")
 
 
 def test_signing_in_never_leads_to_another_origin(visitor, server, other_port):

@@ -1,28 +1,30 @@
 """Telling who sent a request, and whether they may."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from sweepd.api.context import Served
+from sweepd.api.context import PREFIX, Served, reading
 from sweepd.errors import Forbidden, Unauthorized
 from sweepd.server.access import OWNER, User, digest
 from sweepd.server.service import Service
-from sweepd.server.sessions import sessions_of
+from sweepd.server.sessions import Credential
 
-READS = ("dry_run", "predict")
+READS = ("dry_run", "predict", "new_sign_in_key")
 """The routes that are posted to but change nothing."""
+COPIES = ("fork",)
+"""The routes that make something new, and leave alone the thing that their path names."""
 
 PROOF_HEADER = "X-Sweepd-Proof"
+TICKET = "ticket"
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def sign_in_url(service: Service, base_url: str) -> str:
-    """An address that signs a browser in as the owner, for a day or until the server stops.
-    Its key is in the fragment, which reaches no access log."""
-    return f"{base_url.rstrip('/')}/sign-in#{sessions_of(service).key}"
+class Unproved(Unauthorized):
+    """A session's cookie came alone, as it does when a browser follows a link."""
 
 
 def cookie_name(request: Request) -> str:
@@ -31,27 +33,66 @@ def cookie_name(request: Request) -> str:
     return f"sweepd-{port}" if port.isascii() and port.isdigit() else "sweepd"
 
 
-def _token_digest(request: Request, service: Service, bearer: Bearer) -> str:
+async def credential_of(request: Request, service: Served, bearer: Bearer) -> Credential:
     if bearer:
-        return digest(bearer.credentials)
-    session = sessions_of(service).find(request.cookies.get(cookie_name(request), ""))
-    if session is None:
+        return Credential(digest(bearer.credentials))
+    cookie = request.cookies.get(cookie_name(request), "")
+    if (session := service.sessions.find(cookie)) is None:
         raise Unauthorized("send the header `Authorization: Bearer TOKEN`")
-    proof = request.headers.get(PROOF_HEADER, "")
-    if request.method not in ("GET", "HEAD") and not session.proved_by(proof):
-        raise Unauthorized("this request did not come from a signed-in page; sign in again")
-    return session.token_digest
+    credential = Credential(session.token_digest, digest(cookie))
+    refusal = "this request did not come from a signed-in page; sign in again"
+    if PROOF_HEADER in request.headers or request.method != "GET":
+        if not session.proved_by(request.headers.get(PROOF_HEADER, "")):
+            raise Unauthorized(refusal)
+    else:
+        ticket = request.query_params.get(TICKET, "")
+        if service.sessions.redeem("ticket", ticket, request.scope["path"]) != credential:
+            raise Unproved(refusal)
+    return credential
 
 
-def authenticate(request: Request, service: Served, bearer: Bearer) -> User:
-    user = service.authenticator.identify(_token_digest(request, service, bearer))
-    reads = request.method in ("GET", "HEAD") or request.scope["route"].name in READS
-    if user.access != "write" and not reads:
-        raise Forbidden(f"the token {user.name!r} is read-only")
-    return user
+Signed = Annotated[Credential, Depends(credential_of)]
+
+
+def authenticate(service: Served, credential: Signed) -> User:
+    return service.authenticator.identify(credential.token_digest)
 
 
 Caller = Annotated[User, Depends(authenticate)]
+
+
+def changes_something(request: Request) -> bool:
+    return request.method not in ("GET", "HEAD") and request.scope["route"].name not in READS
+
+
+def subject_of(request: Request) -> tuple[str, str | None]:
+    """The collection that the path names, such as `experiments`, and the thing in it if any."""
+    collection = request.scope["route"].path.removeprefix(PREFIX).split("/")[1]
+    return collection, next(iter(request.path_params.values()), None)
+
+
+def _experiments_submitter(service: Service, key: str) -> str:
+    with reading(service, key) as (_, record):
+        return record.submitted_by
+
+
+SUBMITTERS: dict[str, Callable[[Service, str], str | None]] = {
+    "experiments": _experiments_submitter,
+    "datasets": lambda service, name: getattr(service.datasets.get(name), "submitted_by", None),
+}
+"""Who submitted a thing of each collection. In any other, only the owner changes a thing."""
+
+
+def authorize(request: Request, service: Served, user: Caller) -> None:
+    """Guards every route, so that a new one which changes a thing cannot forget to ask whose."""
+    if not changes_something(request) or user.name == OWNER:
+        return
+    if user.access != "write":
+        raise Forbidden(f"the token {user.name!r} is read-only")
+    collection, key = subject_of(request)
+    if key is not None and request.scope["route"].name not in COPIES:
+        submitter = SUBMITTERS.get(collection)
+        user.check_may_change(repr(key[:100]), submitter(service, key) if submitter else None)
 
 
 def owner_only(user: Caller) -> None:

@@ -13,6 +13,8 @@ from sweepd.server.service import Service
 from sweepd.store import experiments
 from sweepd.store.database import Connection
 
+PREFIX = "/api/v1"
+
 
 async def _service(request: Request) -> Service:
     return request.app.state.service

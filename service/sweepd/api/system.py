@@ -13,13 +13,14 @@ from prometheus_client import (
 )
 
 import sweepd
-from sweepd.api.auth import Caller
+from sweepd.api.auth import Caller, Signed
 from sweepd.api.context import Served
 from sweepd.errors import NotFound, Unavailable
 from sweepd.records import ExperimentState, TrialState
+from sweepd.server.sessions import Credential
 from sweepd.spec import Spec
 from sweepd.store import experiments
-from sweepd.views import Health, Page, Status, TrainerInfo
+from sweepd.views import Health, Page, SignInKey, Status, TrainerInfo
 from sweepd_spaces import catalog
 from sweepd_spaces.strict import FieldError
 
@@ -46,6 +47,12 @@ def spec_schema() -> dict[str, Any]:
 def status(service: Served, user: Caller) -> Status:
     supervisor = service.supervisor
     return Status(cluster=supervisor.cluster, trouble=supervisor.trouble, user=user.name)
+
+
+@router.post("/sign-in-keys", status_code=201)
+def new_sign_in_key(service: Served, credential: Signed) -> SignInKey:
+    """A key that signs one browser in with the access of the token that asks for it."""
+    return SignInKey(key=service.sessions.grant("sign-in", Credential(credential.token_digest)))
 
 
 @router.get("/trainers")

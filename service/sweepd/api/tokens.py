@@ -14,9 +14,7 @@ from sweepd.views import TOKEN_NAME, NewToken, Page, Token, TokenRequest
 router = APIRouter(prefix="/tokens", tags=["tokens"], dependencies=[Depends(owner_only)])
 
 
-@router.post(
-    "", status_code=201, openapi_extra=described(TokenRequest, {"name": "ci", "access": "read"})
-)
+@router.post("", status_code=201, openapi_extra=described(TokenRequest, {"access": "read"}))
 def create_token(request: Document, service: Served) -> NewToken:
     """The reply is the only place where the token itself appears."""
     return service.authenticator.issue(validate(TokenRequest, request))

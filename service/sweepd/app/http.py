@@ -10,17 +10,18 @@ from starlette.exceptions import HTTPException
 
 import sweepd
 from sweepd.api import datasets, events, experiments, models, results, system, tokens
-from sweepd.api.auth import authenticate
+from sweepd.api.auth import Unproved, authorize
 from sweepd.api.bodies import add_body_schemas
+from sweepd.api.context import PREFIX
+from sweepd.api.strictness import refuse_unused_input
 from sweepd.errors import DiskFull, SweepdError, Unauthorized
 from sweepd.server.service import Service
 from sweepd.spec import parsing
 from sweepd.views import Error
 from sweepd.web import routes as pages
 from sweepd.web.headers import BrowserHeaders
+from sweepd.web.public import loader
 from sweepd.web.rendering import error_page
-
-PREFIX = "/api/v1"
 
 
 def create_app(service: Service) -> FastAPI:
@@ -33,7 +34,7 @@ def create_app(service: Service) -> FastAPI:
         responses={"4XX": {"model": Error}, 503: {"model": Error}},
     )
     app.state.service = service
-    guarded = APIRouter(dependencies=[Depends(authenticate)])
+    guarded = APIRouter(dependencies=[Depends(authorize), Depends(refuse_unused_input)])
     for resource in (system, datasets, experiments, results, models, events, tokens):
         guarded.include_router(resource.router)
     app.include_router(system.public, prefix=PREFIX)
@@ -62,6 +63,9 @@ def _respond(request: Request, error: Exception) -> Response:
 def _error(
     request: Request, status: int, error: SweepdError, headers: Mapping[str, str] | None
 ) -> Response:
-    if not request.url.path.startswith(PREFIX) and "text/html" in request.headers.get("accept", ""):
+    page = "text/html" in request.headers.get("accept", "")
+    if page and isinstance(error, Unproved):
+        return loader()
+    if page and not request.url.path.startswith(PREFIX):
         return error_page(request, status, str(error))
     return JSONResponse({"detail": str(error), "problems": error.problems}, status, headers)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from sweepd.config.home import write_whole
+from sweepd.config.home import private_files, write_whole
 from sweepd.config.settings import Settings
 from sweepd.errors import Conflict
 from sweepd.server.supervisor import Supervisor
@@ -39,6 +39,7 @@ def running(settings: Settings, ray: bool = True) -> Iterator[Server]:
         # With a heap for each request thread, memory creeps up as each meets its largest request.
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
     with ExitStack() as stack:
+        stack.enter_context(private_files())
         settings.paths.create()
         stack.enter_context(_own_home(settings))
         listener = stack.enter_context(_listen(settings))

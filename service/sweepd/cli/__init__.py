@@ -8,8 +8,10 @@ import typer
 
 import sweepd
 from sweepd.cli import datasets, exits, experiments, node, papers, results, system
+from sweepd.cli.parsing import StrictGroup
 
 app = typer.Typer(
+    cls=StrictGroup,
     help="Hyperparameter search for multi-task learning and domain adaptation.",
     epilog="Start with `sweepd demo`. SWEEPD_HOME holds all state; SWEEPD_URL and SWEEPD_TOKEN "
     "choose another server.",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from sweepd.cli.options import Flags, Json, group, read_flags
+from sweepd.cli.options import Flags, Json, group, read_flags, refuse_beside
 
 if TYPE_CHECKING:
     from sweepd.cli.session import CommandSession
@@ -48,6 +48,7 @@ def fetch(
     from sweepd.data.benchmarks.fetch import BENCHMARKS, fetch
 
     if name is None:
+        refuse_beside("without a NAME", folder=folder)
         rows = [
             {"name": n, "summary": b.summary, "credit": b.credit} for n, b in BENCHMARKS.items()
         ]

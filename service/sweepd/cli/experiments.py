@@ -16,6 +16,7 @@ from sweepd.cli.options import (
     given,
     group,
     overlaid,
+    refuse_beside,
     spec_flags,
 )
 from sweepd.errors import Invalid
@@ -49,6 +50,7 @@ def run(
 
     document = _spec(spec, flags)
     if dry_run:
+        refuse_beside("with --dry-run", model=model)
         _dry_run(document, json)
         return
     check_writable(model)
@@ -74,6 +76,7 @@ def submit(
 
     document = _spec(spec, flags)
     if dry_run:
+        refuse_beside("with --dry-run", wait=wait, key=key)
         _dry_run(document, json)
         return
     with CommandSession("server") as session:

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from sweepd.cli.options import refuse_beside
 from sweepd.errors import Invalid, Unavailable
 
 app = Typer(help="Start the Ray nodes of a cluster.", no_args_is_help=True)
@@ -56,6 +57,8 @@ def join(
     folder: Folder = None,
 ) -> None:
     """Run a worker node, until Ctrl-C. It waits for the head, and joins again if that restarts."""
+    if one_gpu:
+        refuse_beside("with --one-gpu", gpus=gpus)
     environment = dict(os.environ)
     with _claim_gpu(one_gpu) if one_gpu else nullcontext(), _workplace(folder) as place:
         options = {"num_cpus": cpus, "num_gpus": 1 if one_gpu else gpus}

@@ -44,6 +44,13 @@ def given(flags: Flags) -> Flags:
     return {name: value for name, value in flags.items() if value is not None}
 
 
+def refuse_beside(other: str, **flags: object) -> None:
+    """The flags have no effect beside `other`. None or False means that one was left out."""
+    for name, value in flags.items():
+        if value is not None and value is not False:
+            raise Invalid(f"--{name.replace('_', '-')} has no effect {other}; leave one out")
+
+
 def _text(metavar: str, help: str) -> Any:
     return Option(metavar=metavar, help=help)
 
@@ -95,7 +102,12 @@ def spec_flags(
 
 
 def fixed(settings: list[str] | None) -> Flags:
-    return dict(map(_setting, settings or ()))
+    values: Flags = {}
+    for name, value in map(_setting, settings or ()):
+        if name in values:
+            raise Invalid(f"--param {name} is given twice; keep one, or search it under `space`")
+        values[name] = value
+    return values
 
 
 def _setting(text: str) -> tuple[str, Any]:

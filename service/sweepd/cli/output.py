@@ -1,6 +1,7 @@
 """Printing. Results go to standard output and all else to standard error; text stays text."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,6 +26,7 @@ UNBROKEN = 20
 FITTED_ROWS = 500
 """Fitting a table to the terminal takes a millisecond a row, so a longer one is only aligned."""
 
+os.umask(_UMASK := os.umask(0o077))
 out, err = Console(), Console(stderr=True)
 
 
@@ -86,10 +88,20 @@ def result(value: T, as_json: bool, show: Callable[[T], object]) -> None:
         show(value)
 
 
+@contextmanager
+def users_file(path: Path) -> Iterator[None]:
+    """A new file gets the user's usual mode, though a server in this process keeps its private."""
+    new = not path.exists()
+    yield
+    if new:
+        path.chmod(0o666 & ~_UMASK)
+
+
 def write(text: str | bytes, path: Path | None = None) -> None:
     """A document, exactly as it is unless a terminal is to show it."""
     if path:
-        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        with users_file(path):
+            path.write_bytes(text.encode() if isinstance(text, str) else text)
         note(f"Wrote {path}")
     elif isinstance(text, bytes):
         if sys.stdout.isatty():

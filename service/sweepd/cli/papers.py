@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option, Typer
 
 from sweepd.cli import exits
-from sweepd.cli.options import Flags, Json, Out, Param, check_writable, fixed, given
+from sweepd.cli.options import Flags, Json, Out, Param, check_writable, fixed, given, refuse_beside
 
 if TYPE_CHECKING:
     from sweepd.client.batch import Batch
@@ -44,6 +44,8 @@ def compare(
     from sweepd.cli import output
     from sweepd.reports.compare import compare, read_group
 
+    if json:
+        refuse_beside("with --json", format=format != "markdown")
     group = read_group(specs)
     with _batch(out, reuse) as batch:
         comparison = compare(batch, group, seeds)
@@ -113,6 +115,7 @@ def tsne(
     from sweepd.reports.figures.multitask import trained, tsne
 
     if id:
+        refuse_beside("with an ID", dataset=dataset != BUILT_IN, train_size=train_size, param=param)
         with CommandSession() as session:
             page = tsne(session, session.experiment(session.find(id)))
     else:

@@ -6,7 +6,16 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option, Typer
 
-from sweepd.cli.options import Flags, Id, Json, Out, check_writable, group, read_flags
+from sweepd.cli.options import (
+    Flags,
+    Id,
+    Json,
+    Out,
+    check_writable,
+    group,
+    read_flags,
+    refuse_beside,
+)
 from sweepd.errors import Invalid
 
 app = Typer()
@@ -52,13 +61,17 @@ def trials(
     state: Annotated[str | None, Option(help="Only those in this state.")] = None,
     top: Annotated[int | None, Option(min=1, help="Only this many of the best.")] = None,
     limit: Annotated[int | None, Option(min=1, help="The most to show.")] = None,
-    offset: Annotated[int, Option(help="How many to skip.")] = 0,
+    offset: Annotated[int, Option(min=0, help="How many to skip.")] = 0,
     json: Json = False,
 ) -> None:
     """List an experiment's trials, or show one."""
     from sweepd.cli import output, show
     from sweepd.cli.session import CommandSession
 
+    if number is not None:
+        refuse_beside("with a trial's number", state=state, top=top, limit=limit, offset=offset > 0)
+    if top:
+        refuse_beside("with --top", limit=limit)
     with CommandSession() as session:
         experiment = session.experiment(session.find(id))
         show.warn(experiment)
@@ -104,6 +117,8 @@ def export(
     from sweepd.cli import output, show
     from sweepd.cli.session import CommandSession
 
+    if json and format != "json":
+        refuse_beside("with --json", format=format)
     with CommandSession() as session:
         show.warn(key := session.experiment(session.find(id)))
         match _format(out, json, format):

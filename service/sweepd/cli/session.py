@@ -1,5 +1,6 @@
 """A client for a command, with a private server behind it if none is running."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,6 +10,7 @@ from typing import Literal
 from sweepd.cli import exits, output
 from sweepd.client import Client
 from sweepd.client.connection import own_server
+from sweepd.client.experiments import Key
 from sweepd.config.settings import Settings
 from sweepd.errors import Conflict, NotFound, SweepdError
 
@@ -34,6 +36,10 @@ class CommandSession(Client):
         if self.private:
             exits.ignore_signals()
         self._stack.close()
+
+    def download_model(self, experiment: Key, path: str | os.PathLike[str]) -> Path:
+        with output.users_file(Path(path).expanduser()):
+            return super().download_model(experiment, path)
 
     def find(self, key: str) -> str:
         if key != "last":

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from sweepd.cli import exits
-from sweepd.cli.options import Json, Out, given
+from sweepd.cli.options import Json, Out, given, refuse_beside
 
 app = Typer()
 tokens = Typer(help="Add, list and revoke named tokens.", no_args_is_help=True)
@@ -35,23 +35,35 @@ def serve(
     from sweepd.config.settings import Settings
 
     settings = Settings(**flags)
+    if settings.ray_address:
+        refuse_beside("with a cluster, whose nodes have their own", cpus=cpus, gpus=gpus)
+    elif autoscaling:
+        refuse_beside("without --ray-address", autoscaling=autoscaling)
+    for unused in settings.unused_variables():
+        print(unused, file=sys.stderr)
     with suppress(exits.Stopped), running(settings) as server:
-        from sweepd.api.auth import sign_in_url
+        from sweepd.client import Client
 
         print(f"sweepd: {server.url}")
-        if may_show_key(settings.host):
-            print(f"Open in a browser: {sign_in_url(server.service, server.url)}")
+        if sys.stdout.isatty():  # anything else may be a log, and the address holds a key
+            with Client(server.url, server.service.token) as client:
+                print(f"Open in a browser, once: {client.sign_in_url()}")
+        print("`sweepd sign-in` prints an address that signs a browser in.")
         if server.dashboard:
             print(f"Ray dashboard: {server.dashboard} (its token is in {settings.paths.ray_token})")
         print(f"State is kept in {settings.home}. Ctrl-C stops the server.", flush=True)
         threading.Event().wait()
 
 
-def may_show_key(host: str) -> bool:
-    """The sign-in key gives the owner's access, and a deployed server's output is a log."""
-    from sweepd.client.connection import is_loopback
+@app.command()
+def sign_in(json: Json = False) -> None:
+    """Print an address that signs one browser in as you."""
+    from sweepd.cli import output
+    from sweepd.cli.session import CommandSession
 
-    return sys.stdout.isatty() or is_loopback(host)
+    with CommandSession("server") as session:
+        url = session.sign_in_url()
+    output.result({"url": url}, json, lambda _: output.say(url))
 
 
 @app.command()
@@ -62,12 +74,14 @@ def status(
     """Show the running server, or an experiment."""
     from sweepd.cli import output, show
     from sweepd.cli.session import CommandSession
+    from sweepd.client.connection import redacted
 
     with CommandSession("results" if id else "server") as session:
         if id:
             output.result(session.experiment(session.find(id)), json, show.experiment)
         else:
-            output.result(session.status(), json, lambda found: show.status(found, session.url))
+            url = redacted(session.url)
+            output.result(session.status(), json, lambda found: show.status(found, url))
 
 
 @app.command()

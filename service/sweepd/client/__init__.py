@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from sweepd.client.connection import route
+from sweepd.client.connection import redacted, route
 from sweepd.client.results import Results
 from sweepd.client.uploads import Sent, dataset_parts, packed
 from sweepd.data.manifest import Manifest
 from sweepd.data.parts import ReadOptions
 from sweepd.spec import parsing
-from sweepd.views import Access, Health, NewToken, Page, Status, Token, TrainerInfo
+from sweepd.views import Access, Health, NewToken, Page, SignInKey, Status, Token, TrainerInfo
 
 __all__ = ["Client"]
 
@@ -21,6 +21,11 @@ class Client(Results):
 
     def status(self) -> Status:
         return self._read(Status, "/status")
+
+    def sign_in_url(self) -> str:
+        """An address that signs one browser in with this client's token, within a day."""
+        key = self._read(SignInKey, "/sign-in-keys", "POST").key
+        return f"{redacted(self.url)}/sign-in#{key}"
 
     def metrics(self) -> str:
         """In Prometheus's text format."""

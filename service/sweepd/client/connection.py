@@ -91,7 +91,7 @@ class Connection:
         ):
             return url, self._token
         with suppress(OSError):
-            return own, self.home.token.read_text()
+            return own, self.home.token.read_text(errors="replace")
         return own, None
 
     def _read(self, model: type[M], path: str, method: str = "GET", **request: Any) -> M:
@@ -100,7 +100,7 @@ class Connection:
             return model.model_validate_json(response.content)
         except ValidationError:
             raise SweepdError(
-                f"the reply from {_shown(self._last)} is not one of this version of sweepd"
+                f"the reply from {redacted(self._last)} is not one of this version of sweepd"
             ) from None
 
     def _request(self, method: str, path: str, **request: Any) -> httpx.Response:
@@ -129,18 +129,28 @@ class Connection:
         request = http.build_request(method, f"{url}/api/v1{path}", params=given, **content)
         if token := (token or "").strip():
             if not (token.isascii() and token.isprintable()):
-                raise Unauthorized("the token holds a character that no token has; copy it again")
+                source = "the token" if self._token else self.home.token
+                raise Unauthorized(f"{source} holds a character that no token has; copy it again")
             request.headers["Authorization"] = f"Bearer {token}"
         response = http.send(request, stream=stream)
         if response.is_success:
             self._answered = True
             return response
         response.read()
+        if response.status_code == Unauthorized.status and self._is_damaged(url):
+            raise Unauthorized(
+                f"{self.home.token} does not hold the server's token; set SWEEPD_TOKEN, or restart "
+                "the server, which replaces a damaged file"
+            )
         if response.status_code == Unauthorized.status and not token:
             if self._answered:  # the home's server is back, and has yet to write its address
-                raise Unavailable(f"the server at {_shown(url)} is not ready, or not this home's")
-            raise Unauthorized(f"{_shown(url)} needs a token; set SWEEPD_TOKEN")
+                raise Unavailable(f"the server at {redacted(url)} is not ready, or not this home's")
+            raise Unauthorized(f"{redacted(url)} needs a token; set SWEEPD_TOKEN")
         raise _error(response, url)
+
+    def _is_damaged(self, url: str) -> bool:
+        """Whether a refusal means that the home's token is not its own server's."""
+        return not (self._token or self._answered) and url == own_server(self.home)
 
     def _session(self, url: httpx.URL) -> httpx.Client:
         # No proxy can reach our loopback, and loading certificates is most of a short command.
@@ -153,9 +163,9 @@ class Connection:
     def _unreachable(self, error: httpx.TransportError) -> Unavailable:
         cause = str(error) or type(error).__name__
         if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-            return Unavailable(f"the connection to {_shown(self._last)} was lost ({cause})")
+            return Unavailable(f"the connection to {redacted(self._last)} was lost ({cause})")
         fix = "check the URL" if self._url else "start one with `sweepd serve`, or set SWEEPD_URL"
-        return Unavailable(f"no server answers at {_shown(self._last)} ({cause}); {fix}")
+        return Unavailable(f"no server answers at {redacted(self._last)} ({cause}); {fix}")
 
 
 def _checked(url: str) -> str:
@@ -167,7 +177,7 @@ def _checked(url: str) -> str:
     raise Invalid("the server's URL must look like http://HOST:PORT or https://HOST")
 
 
-def _shown(url: str) -> str:
+def redacted(url: str) -> str:
     return str(httpx.URL(url).copy_with(userinfo=b""))
 
 
@@ -183,5 +193,5 @@ def _error(response: httpx.Response, url: str) -> SweepdError:
     try:
         error = Error.model_validate_json(response.content)
     except ValidationError:
-        return kind(f"{_shown(url)} answered {response.status_code} {response.reason_phrase}")
+        return kind(f"{redacted(url)} answered {response.status_code} {response.reason_phrase}")
     return kind(error.detail, [problem.model_dump() for problem in error.problems])

@@ -12,6 +12,7 @@ from sweepd import limits
 from sweepd.client.experiments import Experiments, Key, of
 from sweepd.client.uploads import Sent, as_json, packed, prediction_parts
 from sweepd.data.parts import ReadOptions
+from sweepd.errors import Invalid
 from sweepd.records import TrialState
 from sweepd.spec import parsing
 from sweepd.views import (
@@ -126,6 +127,8 @@ class Results(Experiments):
         """
         path, read = of(experiment, "predict"), parsing.validate(ReadOptions, options)
         if (parts := prediction_parts(rows)) is None:
+            if options:
+                raise Invalid(f"{', '.join(options)}: a list of rows is not read with options")
             content = as_json({"rows": rows, "task": task})
             return self._read(Predictions, path, "POST", content=content)
         with packed(parts, read, progress, task=task) as form:

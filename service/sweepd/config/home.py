@@ -1,8 +1,17 @@
 """The folder that holds all of a server's state."""
 
 import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+_CONTENTS = (
+    *("sweepd.db*", "id", "token", "sessions.json", "address", "server.lock", "dispatcher.*"),
+    *("datasets", "experiments", "scripts", "cache", "downloads", "ray"),
+)
+"""Ours, in a folder that may hold the operator's files too."""
 
 
 @dataclass(frozen=True)
@@ -10,7 +19,14 @@ class Home:
     root: Path
 
     def create(self) -> None:
+        """Make it, or close to other users one that was made, copied or restored open."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A sticky folder, such as /tmp, is everyone's: only what we keep in it is closed.
+        if not self.root.stat().st_mode & stat.S_ISVTX:
+            _close(self.root.resolve())
+        for pattern in _CONTENTS:
+            for path in self.root.glob(pattern):
+                _close(path, below=True)
 
     @property
     def database(self) -> Path:
@@ -32,6 +48,10 @@ class Home:
     @property
     def token(self) -> Path:
         return self.root / "token"
+
+    @property
+    def sessions(self) -> Path:
+        return self.root / "sessions.json"
 
     @property
     def address(self) -> Path:
@@ -68,6 +88,26 @@ class Home:
 
     def checkpoint(self, experiment: str, trial: int) -> Path:
         return self.experiments / experiment / f"{trial}.checkpoint.safetensors"
+
+
+def _close(path: Path, below: bool = False) -> None:
+    # A mounted volume can belong to another user. What we write in it is still private.
+    with suppress(PermissionError, FileNotFoundError):
+        mode = path.lstat().st_mode
+        if mode & 0o077 and not stat.S_ISLNK(mode):
+            for child in path.iterdir() if below and stat.S_ISDIR(mode) else ():
+                _close(child, below)
+            path.chmod(stat.S_IMODE(mode) & ~0o077)
+
+
+@contextmanager
+def private_files() -> Iterator[None]:
+    """Meanwhile, whatever this process and those that it starts write is their user's alone."""
+    before = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(before)
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -1,5 +1,8 @@
 """Settings, each from an environment variable named `SWEEPD_` and the field."""
 
+import os
+from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 
 from pydantic import Field, field_validator
@@ -51,6 +54,16 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().absolute()
+
+    def unused_variables(self) -> Iterator[str]:
+        """A note on each variable that is set for the server, but does nothing."""
+        known = [f"SWEEPD_{name.upper()}" for name in type(self).model_fields]
+        for name in sorted({name.upper() for name, value in os.environ.items() if value}):
+            if self.ray_address and name in ("SWEEPD_CPUS", "SWEEPD_GPUS"):
+                yield f"{name} has no effect with a cluster, whose nodes have their own."
+            # Only near misses: Kubernetes adds many variables named after a service.
+            elif name not in known and (meant := get_close_matches(name, known, 1, 0.85)):
+                yield f"{name} is not a setting; did you mean {meant[0]}?"
 
     @property
     def paths(self) -> Home:

@@ -7,6 +7,7 @@ from sweepd.records import ExperimentRecord
 from sweepd.results.progress import describe
 from sweepd.server.access import Authenticator, owner_token
 from sweepd.server.models import Models
+from sweepd.server.sessions import Sessions
 from sweepd.server.supervisor import Supervisor
 from sweepd.store.database import Database
 from sweepd.views import Experiment
@@ -22,6 +23,7 @@ class Service:
         self.datasets.clean()
         self.token = owner_token(settings)
         self.authenticator = Authenticator(self.database, self.token)
+        self.sessions = Sessions(home.sessions)
         self.lifecycle = Lifecycle(home, self.database, self.datasets, supervisor)
         self.models = Models(home, self.database, self.datasets, supervisor.ask)
 

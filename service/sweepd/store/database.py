@@ -97,6 +97,8 @@ def _postgres_url(text: str) -> sa.URL:
         raise Invalid(
             "PostgreSQL needs its driver: install sweepd with the `postgres` extra"
         ) from None
+    if rest.partition("?")[0].count("@") > 1:  # the rest of the password would be named as a host
+        raise Invalid("write each @ in the database's user name or password as %40")
     try:
         return sa.make_url(f"postgresql+psycopg://{rest}")
     except (ValueError, sa.exc.ArgumentError):

@@ -13,7 +13,16 @@ from sweepd.views.experiments import (
 )
 from sweepd.views.models import Embedding, Predictions, Rows, TestPrediction
 from sweepd.views.results import Best, Confirmation, Contender, Overall, Ranked
-from sweepd.views.server import TOKEN_NAME, Access, Health, NewToken, Status, Token, TokenRequest
+from sweepd.views.server import (
+    TOKEN_NAME,
+    Access,
+    Health,
+    NewToken,
+    SignInKey,
+    Status,
+    Token,
+    TokenRequest,
+)
 from sweepd.views.trainers import TrainerInfo, plain
 
 __all__ = [
@@ -39,6 +48,7 @@ __all__ = [
     "Ranked",
     "Resolution",
     "Rows",
+    "SignInKey",
     "Status",
     "TestPrediction",
     "Token",

@@ -28,7 +28,7 @@ class Status(View):
 
 
 class TokenRequest(Strict):
-    name: str = Field(pattern=TOKEN_NAME, examples=["ci"])
+    name: str | None = Field(None, pattern=TOKEN_NAME, description="Left out, one is made up.")
     access: Access = "read"
 
 
@@ -40,5 +40,10 @@ class Token(View):
 
 
 class NewToken(Token):
-    token: str
+    token: str = Field(repr=False)
     """Shown this once."""
+
+
+class SignInKey(View):
+    key: str = Field(repr=False)
+    """Opening `/sign-in#KEY` signs one browser in, within a day."""

@@ -1,16 +1,27 @@
-"""What a browser gets before it has signed in."""
+"""Signing in and out, and what a browser gets before it has shown its session's proof."""
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse
+from typing import Annotated
 
-from sweepd.api.auth import Bearer, cookie_name
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse
+
+from sweepd.api.auth import Bearer, Signed, authenticate, cookie_name, credential_of
 from sweepd.api.context import Served
 from sweepd.errors import Unauthorized
 from sweepd.server.access import digest
-from sweepd.server.sessions import SESSION_SECONDS, sessions_of
+from sweepd.server.sessions import SESSION_SECONDS
+from sweepd.web import assets
 from sweepd.web.rendering import render
 
 router = APIRouter()
+
+
+def loader() -> Response:
+    """Stands in for any page, and holds nothing but the script that asks again with the proof."""
+    return HTMLResponse(
+        '<!doctype html><meta charset="utf-8"><meta name="color-scheme" content="light dark">'
+        f'<script src="{assets.folder()}/open.js"></script>'
+    )
 
 
 @router.get("/sign-in")
@@ -28,11 +39,12 @@ def sign_in(request: Request, service: Served, bearer: Bearer) -> Response:
     """The token or key comes in a header, which a page of another origin cannot send."""
     if bearer is None:
         raise Unauthorized("give a token")
-    sessions, name = sessions_of(service), cookie_name(request)
-    token = service.token if sessions.is_key(bearer.credentials) else bearer.credentials
-    service.authenticator.identify(digest(token))
+    sessions, name = service.sessions, cookie_name(request)
+    keyed = sessions.redeem("sign-in", bearer.credentials)
+    token_digest = keyed.token_digest if keyed else digest(bearer.credentials)
+    service.authenticator.identify(token_digest)
     sessions.end(request.cookies.get(name, ""))
-    cookie, proof = sessions.begin(digest(token))
+    cookie, proof = sessions.begin(token_digest)
     response = JSONResponse({"proof": proof})
     # Behind a proxy, only the browser's word tells whether it came over TLS.
     secure = request.url.is_secure or request.headers.get("origin", "").startswith("https:")
@@ -40,7 +52,14 @@ def sign_in(request: Request, service: Served, bearer: Bearer) -> Response:
     return response
 
 
-@router.delete("/session", status_code=204)
+@router.post("/session/tickets", dependencies=[Depends(authenticate)])
+def new_ticket(
+    path: Annotated[str, Query(max_length=500)], service: Served, credential: Signed
+) -> dict[str, str]:
+    return {"ticket": service.sessions.grant("ticket", credential, path)}
+
+
+@router.delete("/session", status_code=204, dependencies=[Depends(credential_of)])
 def sign_out(request: Request, service: Served, response: Response) -> None:
-    sessions_of(service).end(request.cookies.get(cookie_name(request), ""))
+    service.sessions.end(request.cookies.get(cookie_name(request), ""))
     response.delete_cookie(cookie_name(request))

@@ -23,10 +23,10 @@ async function send(url, options) {
 }
 
 /** The response, or an error with the API's `problems`. A plain object is sent as JSON. */
-export async function call(url, method = "GET", body = undefined) {
+export async function call(url, method = "GET", body = undefined, headers = {}) {
   if (body?.constructor === Object) body = JSON.stringify(body);
   try {
-    return await send(url, { method, body, headers: proofHeader() });
+    return await send(url, { method, body, headers: { ...headers, ...proofHeader() } });
   } catch (error) {
     if (error.status === 401) askToSignIn();
     throw error;
@@ -39,6 +39,9 @@ export async function signIn(secret) {
   const response = await send("/session", { method: "POST", headers });
   localStorage.setItem(PROOF, (await response.json()).proof);
 }
+
+export const isSignedIn = async () =>
+  localStorage.getItem(PROOF) && (await fetch("/api/v1/status", { headers: proofHeader() })).ok;
 
 export async function signOut() {
   await call("/session", "DELETE");

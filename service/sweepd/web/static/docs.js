@@ -2,7 +2,7 @@
 
 import { proofHeader } from "./api.js";
 
-const get = async (url) => (await fetch(url)).json();
+const get = async (url) => (await fetch(url, { headers: proofHeader() })).json();
 
 /** A completed experiment, if signed in: by choice one on the data that the examples use. */
 async function anExperiment() {

@@ -1,25 +1,32 @@
-import { signIn } from "./api.js";
+import { isSignedIn, signIn } from "./api.js";
 import { report } from "./page.js";
 
-async function enter(secret) {
-  await signIn(secret);
+const KEY = /^#[\w-]{32}$/;
+
+function goOn() {
   const next = new URL(new URLSearchParams(location.search).get("next") ?? "/", location.origin);
+  next.hash ||= location.hash;
   location.replace(next.origin === location.origin ? next.href : "/");
 }
 
-function enterByAddress() {
+async function enterByAddress() {
+  if (!KEY.test(location.hash)) return;
   const key = location.hash.slice(1);
-  if (!key) return;
   history.replaceState(null, "", location.pathname + location.search);
-  enter(key).catch((error) => {
-    const expired = "This address has expired. Use the one printed last, or paste a token.";
-    report(error.status === 401 ? new Error(expired) : error);
-  });
+  try {
+    await signIn(key);
+  } catch (error) {
+    if (error.status !== 401) throw error;
+    if (!(await isSignedIn())) {
+      throw new Error("This address has been used, or has expired. “sweepd sign-in” prints a new one.");
+    }
+  }
+  goOn();
 }
 
 document.getElementById("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
-  enter(document.getElementById("token").value.trim()).catch(report);
+  signIn(document.getElementById("token").value.trim()).then(goOn, report);
 });
-addEventListener("hashchange", enterByAddress);
-enterByAddress();
+addEventListener("hashchange", () => enterByAddress().catch(report));
+enterByAddress().catch(report);
