@@ -110,7 +110,7 @@ class Bench:
         for _ in range(trial.params.steps()):
             plain.epoch()
             right = plain.predict(images) == part.scored.y
-            yield fmean(part.scored.task_means(right, part.tasks).values())
+            yield fmean(right[part.scored.task == i].mean() for i in range(len(part.tasks)))
 
 
 @cache

@@ -4,12 +4,12 @@ import logging
 from functools import cache
 from importlib.metadata import entry_points
 
-from sweepd_spaces import adaptation, multitask
+from sweepd_spaces import adaptation, baselines, multitask
 from sweepd_spaces.declaration import Declaration
 from sweepd_spaces.strict import FieldError, unknown
 
 ENTRY_POINTS = "sweepd.trainers"
-BUILT_IN: tuple[Declaration, ...] = (*adaptation.TRAINERS, *multitask.TRAINERS)
+BUILT_IN: tuple[Declaration, ...] = (*adaptation.TRAINERS, *multitask.TRAINERS, *baselines.TRAINERS)
 
 log = logging.getLogger(__name__)
 

@@ -23,11 +23,15 @@ class Metric(BaseModel):
     """What `function` takes as predictions: class indices, or (rows, classes)."""
     function: str | None = Field(None, exclude=True)
     """`module:name` of `f(truth, predictions, sample_weight=None)`, as in scikit-learn."""
+    binary_function: str | None = Field(None, exclude=True)
+    """In its place where there are two classes, of which 1 is the positive one."""
     balanced: bool = Field(False, exclude=True)
     """Rare classes count as much as common ones, so training weights them up."""
 
 
-def _share(name: str, label: str, function: str, balanced: bool = False) -> Metric:
+def _share(
+    name: str, label: str, function: str, balanced: bool = False, binary: str | None = None
+) -> Metric:
     return Metric(
         name=name,
         label=label,
@@ -37,6 +41,7 @@ def _share(name: str, label: str, function: str, balanced: bool = False) -> Metr
         percent=True,
         needs="labels",
         function=function,
+        binary_function=binary,
         balanced=balanced,
     )
 
@@ -55,7 +60,9 @@ _DECLARED = (
         needs="probabilities",
         function="sweepd_trainers.metrics:auc",
     ),
-    _share("f1", "F1", "sweepd_trainers.metrics:f1", True),
+    _share(
+        "f1", "F1", "sweepd_trainers.metrics:macro_f1", True, "sweepd_trainers.metrics:binary_f1"
+    ),
     Metric(
         name="log_loss",
         label="log loss",

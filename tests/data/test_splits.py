@@ -108,12 +108,12 @@ def test_our_splits_of_sorted_rows_are_stratified(add_arrays, spec, expected):
         assert (np.diff(side) > 0).all()
 
 
-def test_given_splits_are_kept_and_unlabelled_domains_are_left_out(add_arrays):
+def test_given_splits_are_kept_and_unlabelled_domains_are_only_predicted(add_arrays):
     dataset = add_arrays(a__train=SORTED, a__val=SORTED[::5], a__test=SORTED[::2], b=NONE)
     small, large = (multitask(dataset, train_size=size) for size in (30, 200))
-    assert sizes(small) == [30, 40, 100] and np.isin(sides(small)[0], sides(large)[0]).all()
-    assert small.tasks == ("a",) and small.description.endswith("labels: b.")
-    assert np.array_equal(*sides(multitask(dataset, "oracle"))[1:])
+    assert sizes(small) == [30, 40, 300] and np.isin(sides(small)[0], sides(large)[0]).all()
+    assert small.tasks == ("a", "b") and small.description.endswith("labels: b.")
+    assert np.array_equal(*sides(multitask(dataset, "oracle", tasks=["a"]))[1:])
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -155,8 +155,8 @@ def test_only_like_experiments_share_a_comparison_key(add_arrays):
 @pytest.mark.parametrize(
     ("divide", "selection", "spec", "field", "message"),
     [
-        (adapt, None, {}, "data.source", "amazon, dslr, new"),
-        (adapt, None, {"source": "amazn"}, "data.source", "did you mean 'amazon'"),
+        (adapt, None, {"source": "new"}, "data.target", "amazon, dslr, new"),
+        (adapt, None, {"source": ["dslr", "amazn"]}, "data.source", "did you mean 'amazon'"),
         (adapt, None, {"source": "new", "target": "dslr"}, "data.source", "no labelled"),
         (adapt, None, {"source": "dslr", "target": "dslr"}, "data.target", "another domain"),
         (adapt, None, {"source": "dslr", "pairs": "all"}, "data.pairs", "either"),

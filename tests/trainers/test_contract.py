@@ -9,11 +9,13 @@ class TestEveryTrainer(TrainerContract):
     def each(self, request):
         self.declaration = request.param
         self.brief = {"epochs": 2} if "epochs" in request.param.params.model_fields else {}
+        self.least_accuracy = 0.3 if request.param.name == "commonest" else 0.8
 
 
 def test_the_catalog_has_both_papers_methods():
-    assert {declared.name for declared in catalog.BUILT_IN} == {
+    assert {declared.name for declared in catalog.BUILT_IN} >= {
         *("mtuda-rls", "mtuda-svm", "nearest-neighbor", "sa", "jda", "jgsa", "arrls", "arsvm"),
         *("rtn", "epi-conmtl", "pooled", "mtl-uniform", "mtl-weighted", "adv-h", "adv-w"),
         *("mgda", "amtnn", "smtl"),
+        *("logistic", "forest", "boosting", "commonest"),
     }

@@ -1,5 +1,6 @@
 """What a model said of some rows, by row id, so that it never depends on how rows were ordered."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
@@ -21,6 +22,16 @@ class ClassScores:
     """Class indices: the largest score's, unless the objective moves the threshold."""
 
 
+def joined(parts: Sequence[tuple[int, ClassScores]]) -> ClassScores:
+    """The scores of several parts, each given with the position of its first task, as stored."""
+    return ClassScores(
+        np.concatenate([scores.row for _, scores in parts], dtype=np.int32),
+        np.concatenate([first + scores.task for first, scores in parts], dtype=np.int32),
+        np.concatenate([scores.scores for _, scores in parts], dtype=np.float32),
+        np.concatenate([scores.predicted for _, scores in parts], dtype=np.int32),
+    )
+
+
 @dataclass(frozen=True)
 class Outputs:
     test: ClassScores
@@ -39,8 +50,14 @@ class Outputs:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        arrays = safetensors.numpy.load(content)
+        """Raises ValueError if the content is damaged."""
+        try:
+            return cls._of(safetensors.numpy.load(content))
+        except (safetensors.SafetensorError, KeyError) as error:
+            raise ValueError(f"the stored outputs are damaged: {error}") from error
 
+    @classmethod
+    def _of(cls, arrays: dict[str, Array]) -> Self:
         def side(name: str) -> ClassScores:
             return ClassScores(*(arrays[f"{name}.{field.name}"] for field in fields(ClassScores)))
 

@@ -4,9 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from sweepd_spaces import DataProfile
+from sweepd_spaces.schema import Column
 from sweepd_trainers.contract import Array
 
-Label = int | float | str
+Label = bool | int | float | str
+
+
+def sorted_order(classes: Sequence[Label]) -> list[int]:
+    """The positions of `classes`, taken in scikit-learn's order: ascending."""
+    return sorted(range(len(classes)), key=lambda i: (isinstance(classes[i], str), classes[i]))
 
 
 @dataclass(frozen=True)
@@ -14,14 +21,12 @@ class RowSet:
     index: Array
     """Positions in `LearningProblem.inputs`."""
     task: Array
-    """Positions in `Part.tasks`."""
+    """Positions in `Part.names`."""
     y: Array | None = None
-    """Positions in `LearningProblem.classes`."""
+    """Positions in `LearningProblem.classes`; -1 for a class that has no training row."""
 
-    def task_means(self, values: Array, tasks: Sequence[str]) -> dict[str, float]:
-        """The mean of one value a row, for each task that has rows here."""
-        masks = {name: self.task == i for i, name in enumerate(tasks)}
-        return {name: float(values[mask].mean()) for name, mask in masks.items() if mask.any()}
+    def take(self, rows: Array) -> "RowSet":
+        return RowSet(self.index[rows], self.task[rows], None if self.y is None else self.y[rows])
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,17 @@ class Part:
     """The rows to predict at the end. Their labels stay with the service."""
     target: Array | None = None
     """In adaptation, the ascending positions of the target rows."""
+    source: Array | None = None
+    """With several sources, the index from 0 of each training row's."""
+    folds: Array | None = None
+    """In cross-validation, the fold of each scored row. Those rows are among `train`, and each
+    is scored by the trainer that was fitted without its fold."""
+    unlabelled: tuple[str, ...] = ()
+    """Domains that have only test rows, which are predicted as of no known task."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.tasks + self.unlabelled
 
 
 @dataclass(frozen=True)
@@ -51,3 +67,8 @@ class LearningProblem:
     columns: tuple[str, ...] | None = None
     first_index: Literal[0, 1] | None = None
     """For svmlight data, the number that its files give their first feature."""
+    table: tuple[Column, ...] = ()
+    """What the columns of `inputs` hold, for the encoder."""
+    profile: DataProfile | None = None
+    sized: bool = False
+    """The spec says how many rows train, so no model may learn from more."""

@@ -66,6 +66,7 @@ class TrainerContract:
     """Parameters to hold fixed, such as few epochs."""
     brief: ClassVar[Mapping[str, Value]] = {}
     """More of them, for the tests in which it need not learn."""
+    least_accuracy: ClassVar[float] = 0.8
 
     def space(self, brief: bool = True) -> Space:
         fixed = {**self.fixed, **(self.brief if brief else {})}
@@ -86,7 +87,7 @@ class TrainerContract:
         trial = self.trial(self.space(brief=False).defaults())
         metrics = trial.run()
         assert self.declaration.metrics.keys() <= metrics.keys()
-        assert trial.problem is None or metrics["val_accuracy"] > 0.8
+        assert trial.problem is None or metrics["val_accuracy"] > self.least_accuracy
 
     def test_it_repeats_under_a_seed_and_declares_whether_the_seed_matters(self) -> None:
         first, again, other = (self.outcome(self.trial(seed=seed)) for seed in (1, 1, 2))
@@ -99,18 +100,23 @@ class TrainerContract:
         model = Model.load(io.BytesIO(trial.model().to_bytes()))
         assert model.card.params == trial.params.model_dump()
         if problem := trial.problem:
-            part, expected = problem.parts[0], trial.test_predictions()
+            part, expected = problem.parts[0], trial.outputs().test
             for i, task in enumerate(part.tasks):
                 rows = problem.inputs[part.test.index[part.test.task == i]]
-                labels = [problem.classes[k] for k in expected[part.test.task == i]]
+                labels = [problem.classes[k] for k in expected.predicted[part.test.task == i]]
+                probabilities = model.predict_proba(rows, task)
+                assert np.allclose(probabilities, expected.scores[part.test.task == i], atol=0.02)
                 assert model.predict(rows, task) == labels
                 assert model.predict(rows[:1], task) == labels[:1]
 
     def test_a_resumed_trial_ends_as_an_unbroken_one(self) -> None:
         broken, resumed = self.trial(), self.trial()
         broken.step()
-        if not broken.done and (checkpoint := broken.checkpoint()):
+        if not broken.done and any(trainer.progress() is not None for trainer in broken.trainers):
+            checkpoint = broken.checkpoint()
+            assert checkpoint, "the trainer has progress, and the trial gave no checkpoint"
             resumed.resume(checkpoint)
+            assert (resumed.steps_done, resumed.best) == (1, broken.best)
         assert self.outcome(resumed) == self.outcome(broken)
 
     def test_it_stays_finite_at_the_ends_of_its_ranges(self) -> None:

@@ -4,28 +4,31 @@ import json
 import math
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
 from sweepd_spaces import Declaration, Objective, Params
-from sweepd_spaces.declaration import MEAN_METRIC, Selection
-from sweepd_trainers.contract import Array, Context, Shape, State, Trainer, TrainingData, build
-from sweepd_trainers.model import Card, Model, nest, to_bytes, unnest
-from sweepd_trainers.problem import LearningProblem, Part, RowSet
+from sweepd_spaces.declaration import Selection, mean_metric
+from sweepd_spaces.metrics import METRICS
+from sweepd_trainers.contract import Array, Context, Shape, State, build
+from sweepd_trainers.fitting import Diverged, PartData, PartFit, trainer_inputs
+from sweepd_trainers.metrics import Scorer
+from sweepd_trainers.model import Card, Member, Model, nest, to_bytes, unnest
+from sweepd_trainers.outputs import ClassScores, Outputs, joined
+from sweepd_trainers.problem import LearningProblem, sorted_order
 
-
-class Diverged(ArithmeticError):
-    """Training gave a value that is not a finite number."""
+__all__ = ["Diverged", "TrialRun", "trainer_inputs"]
 
 
 class TrialRun:
     """One configuration on one problem.
 
-    `defaults` is the configuration that label-free selection measures against.
+    The first of `metrics` is what `mean`, `worst_task` and `task:NAME` measure, and what class
+    weights and decisions serve. `defaults` is the configuration that label-free selection may
+    measure against.
     """
 
     def __init__(
@@ -36,6 +39,7 @@ class TrialRun:
         selection: Selection = "validation",
         *,
         objective: Objective | None = None,
+        metrics: Sequence[str] = ("accuracy",),
         defaults: Params | None = None,
         context: Context | None = None,
     ) -> None:
@@ -43,22 +47,30 @@ class TrialRun:
         self.params = params
         self.problem = problem
         self.selection = selection
-        self.objective = (objective or declaration.objective).under(selection)
+        self.metrics = tuple(dict.fromkeys([*metrics, "accuracy"]))
+        self.objective = objective or declaration.objective
+        if self.objective.metric == "mean":
+            self.objective = mean_objective(selection, self.metrics[0], self.objective)
         self.defaults = defaults or params
         self.context = context or Context()
         self.steps_done = 0
         self.best: dict[str, float] = {}
         """The metrics of the best step so far."""
         self._best_weights: list[State] = []
+        self._best_held_out: list[Array | None] | None = None
+        self._calibrated = False
         self._started = time.perf_counter()
+        self.fits: list[PartFit] = []
         if problem is None:
             self.trainers = [build(declaration, params, Shape(), self.context)]
             return
-        self._inputs = trainer_inputs(problem, params, self.context)
-        self.trainers = []
-        for i, part in enumerate(problem.parts):
-            data = self._training_data(part, f"{problem.key}/{i}/{params.frozen_backbone()}")
-            self.trainers.append(self._start(params, data, len(part.tasks)))
+        self._scorer = Scorer(problem.classes)
+        inputs, classes = trainer_inputs(problem, params, self.context), len(problem.classes)
+        for i in range(len(problem.parts)):
+            data = PartData(problem, i, inputs, params, self.context)
+            fit = PartFit(declaration, params, data, classes, self.metrics[0], self.context)
+            self.fits.append(fit)
+        self.trainers = [trainer for fit in self.fits for trainer in fit.trainers]
 
     @property
     def done(self) -> bool:
@@ -74,7 +86,11 @@ class TrialRun:
                 reported[name].append(float(value))
         self.steps_done += 1
         metrics = {name: fmean(values) for name, values in reported.items()}
-        metrics = self._selection_metrics() | metrics
+        try:
+            held_out = self._held_out()
+            metrics = self._selection_metrics(held_out) | metrics
+        except Diverged as error:
+            raise Diverged(f"{error} at step {self.steps_done}") from None
         metrics |= {"step": self.steps_done, "seconds": time.perf_counter() - self._started}
         if self.objective.metric not in metrics:
             raise ValueError(
@@ -82,7 +98,7 @@ class TrialRun:
                 f"only {', '.join(metrics)}"
             )
         if not self.best or self.objective.signed(metrics) > self.objective.signed(self.best):
-            self.best = metrics
+            self.best, self._best_held_out = metrics, held_out
             self._best_weights = [] if self.done else [t.weights() for t in self.trainers]
         return metrics
 
@@ -97,19 +113,46 @@ class TrialRun:
 
     def test_predictions(self) -> Array:
         """The best step's class index for each part's test rows, in order. Ends training."""
-        self._restore_best()
-        return np.concatenate([self._predict(t, part, part.test) for t, part in self._fitted()])
+        return self.outputs().test.predicted
+
+    def outputs(self) -> Outputs:
+        """The best step's probabilities and answers. Ends training."""
+        test, held_out, first_task = [], [], 0
+        for fit, scores in zip(self.fits, self._finish(), strict=True):
+            part = fit.part
+            each = [fit.scores(trainer, part.test) for trainer in fit.trainers]
+            test.append((first_task, fit.answers(part.test, each)))
+            if part.scored is not None and scores is not None:
+                held_out.append((first_task, fit.answers(part.scored, [scores])))
+            first_task += len(part.names)
+        validated = held_out and self.selection == "validation"
+        return Outputs(joined(test), joined(held_out) if validated else None, calibrated=True)
 
     def model(self) -> Model:
         """The best step's model. Ends training."""
-        self._restore_best()
-        card = Card(trainer=self.declaration.name, params=self.params.model_dump())
-        if problem := self.problem:
-            card.classes, card.columns = problem.classes, problem.columns
-            card.input_shape, card.trainer_shape = problem.inputs.shape[1:], self._inputs.shape[1:]
-            card.first_index = problem.first_index
-            card.parts = tuple(part.tasks for part in problem.parts)
-        return Model(card, nest([trainer.weights() for trainer in self.trainers]), self.context)
+        self._finish()
+        name, params = self.declaration.name, self.params.model_dump()
+        weights = nest([trainer.weights() for trainer in self.trainers])
+        if (problem := self.problem) is None:
+            members = (Member(trainer=name, params=params),)
+            return Model(Card(trainer=name, params=params, members=members), weights, self.context)
+        card = Card(
+            trainer=name,
+            params=params,
+            step=int(self.best.get("step", self.steps_done)),
+            classes=tuple(problem.classes[i] for i in sorted_order(problem.classes)),
+            trained_classes=problem.classes,
+            input_shape=problem.inputs.shape[1:],
+            columns=problem.columns,
+            first_index=problem.first_index,
+            parts=tuple(part.tasks for part in problem.parts),
+            unlabelled=problem.parts[0].unlabelled,
+            members=tuple(m for i, fit in enumerate(self.fits) for m in fit.members(i)),
+            encoders=tuple(fit.data.encoder for fit in self.fits if fit.data.encoder),
+            calibrated=True,
+        )
+        decisions = [{} if f.decision is None else {"weights": f.decision} for f in self.fits]
+        return Model(card, weights | nest(decisions, "decision"), self.context)
 
     def checkpoint(self) -> bytes | None:
         """What `resume` needs to go on from this step, if the trainer can."""
@@ -134,74 +177,59 @@ class TrialRun:
             trainer.load_weights(weights[i])
             trainer.load_progress(progress[i])
 
-    def _fitted(self) -> list[tuple[Trainer[Any], Part]]:
-        return list(zip(self.trainers, self.problem.parts, strict=True)) if self.problem else []
+    def _held_out(self) -> list[Array | None]:
+        return [None if fit.part.scored is None else fit.held_out_scores() for fit in self.fits]
 
-    def _training_data(self, part: Part, key: str) -> TrainingData:
-        def gather() -> TrainingData:
-            train = part.train
-            assert train.y is not None
-            target = None if part.target is None else self._inputs[part.target]
-            return TrainingData(self._inputs[train.index], train.y, train.task, target, key)
-
-        return self.context.cache.get((key, "rows"), gather)
-
-    def _start(self, params: Params, data: TrainingData, tasks: int = 1) -> Trainer[Any]:
-        assert self.problem is not None
-        shape = Shape(data.x.shape[1:], len(self.problem.classes), tasks)
-        trainer = build(self.declaration, params, shape, self.context)
-        trainer.start(data)
-        return trainer
-
-    def _fit(self, params: Params, data: TrainingData) -> Trainer[Any]:
-        trainer = self._start(params, data)
-        for _ in range(params.steps()):
-            trainer.step()
-        return trainer
-
-    def _restore_best(self) -> None:
+    def _finish(self) -> list[Array | None]:
+        """Go back to the best step and calibrate it. Returns each part's held-out scores."""
         for trainer, weights in zip(self.trainers, self._best_weights, strict=False):
             trainer.load_weights(weights)
         self._best_weights = []
+        held_out = self._best_held_out = self._best_held_out or self._held_out()
+        for fit, scores in zip(self.fits, held_out, strict=True):
+            if scores is not None and not self._calibrated:
+                fit.calibrate(scores, self._scorer)
+        self._calibrated = True
+        return held_out
 
-    def _predict(self, trainer: Trainer[Any], part: Part, rows: RowSet) -> Array:
-        if part.target is not None and np.isin(rows.index, part.target).all():
-            scores = trainer.predict_target()[np.searchsorted(part.target, rows.index)]
-        else:
-            scores = trainer.predict(self._inputs[rows.index], rows.task)
-        if not np.isfinite(scores).all():
-            raise Diverged(f"the class scores were not finite at step {self.steps_done}")
-        return scores.argmax(axis=1)
+    def _selection_metrics(self, held_out: list[Array | None]) -> dict[str, float]:
+        by_task: dict[str, dict[str, float]] = defaultdict(dict)
+        for fit, scores in zip(self.fits, held_out, strict=True):
+            if scores is None:
+                by_task[self.metrics[0]][fit.part.tasks[0]] = self._label_free(fit)
+                continue
+            for name, values in self._measure(fit, scores).items():
+                by_task[name] |= {fit.part.tasks[i]: value for i, value in values.items()}
+        if not self.fits:
+            return {}
+        if not (first := by_task[self.metrics[0]]):
+            label = METRICS[self.metrics[0]].label
+            raise ValueError(f"no task's selecting rows have the classes that {label} needs")
+        means = {mean_metric(self.selection, m): fmean(v.values()) for m, v in by_task.items() if v}
+        worst = min if mean_objective(self.selection, self.metrics[0]).goal == "maximize" else max
+        tasks = {f"task:{task}": value for task, value in first.items()}
+        return {**means, "worst_task": worst(first.values()), **tasks}
 
-    def _task_scores(self, trainer: Trainer[Any], part: Part) -> Mapping[str, float]:
-        if part.scored is not None:
-            right = self._predict(trainer, part, part.scored) == part.scored.y
-            return part.scored.task_means(right, part.tasks)
+    def _measure(self, fit: PartFit, scores: Array) -> dict[str, dict[int, float]]:
+        scored = fit.part.scored
+        assert scored is not None and scored.y is not None
+        answers = ClassScores(scored.index, scored.task, scores, scores.argmax(axis=1))
+        if self.metrics != ("accuracy",):
+            fit.calibrate(scores, self._scorer)
+            answers = fit.answers(scored, [scores])
+        given = scored.task, scored.y, answers.predicted, answers.scores
+        return {name: self._scorer.by_task(name, *given) for name in self.metrics}
+
+    def _label_free(self, fit: PartFit) -> float:
         from sweepd_trainers.selection import label_free
 
-        self._predict(trainer, part, part.test)  # refuses scores that are not finite
-        return {part.tasks[0]: label_free.score(trainer, self.defaults, self._fit)}
-
-    def _selection_metrics(self) -> dict[str, float]:
-        scores = {
-            f"task:{task}": score
-            for trainer, part in self._fitted()
-            for task, score in self._task_scores(trainer, part).items()
-        }
-        if not scores:
-            return {}
-        mean, worst = fmean(scores.values()), min(scores.values())
-        return {MEAN_METRIC[self.selection]: mean, "worst_task": worst, **scores}
+        fit.scores(fit.trainers[0], fit.part.test)  # refuses scores that are not finite
+        return label_free.score(fit.trainers[0], self.defaults, fit.fit)
 
 
-def trainer_inputs(problem: LearningProblem, params: Params, context: Context) -> Array:
-    """The problem's inputs, or their features under a frozen backbone."""
-    backbone = params.frozen_backbone()
-    if backbone is None or problem.inputs.ndim == 2:
-        return problem.inputs
-    from sweepd_trainers.features import frozen_features
-
-    return context.cache.get(
-        (problem.inputs_key, backbone),
-        lambda: frozen_features(problem.inputs, backbone, context, key=problem.inputs_key),
-    )
+def mean_objective(selection: Selection, metric: str, given: Objective | None = None) -> Objective:
+    """The mean over tasks of a metric under a rule, with the metric's goal unless one is given."""
+    goal = "maximize" if selection == "label-free" else METRICS[metric].goal or "maximize"
+    if given is not None and "goal" in given.model_fields_set:
+        goal = given.goal
+    return Objective(metric=mean_metric(selection, metric), goal=goal)

@@ -1,6 +1,6 @@
 """The `data` section of an experiment spec."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -9,7 +9,11 @@ from sweepd_spaces.strict import Strict
 
 class DataSpec(Strict):
     dataset: str = Field(description="The name of a stored or built-in data set.")
-    source: str | None = Field(None, description="Adaptation: the labelled domain.")
+    source: str | Annotated[list[str], Field(min_length=1)] | None = Field(
+        None,
+        description="Adaptation: the labelled domain, or several; left out beside a `target`, "
+        "every other labelled domain.",
+    )
     target: str | None = Field(None, description="Adaptation: the domain to predict.")
     pairs: Literal["all"] | None = Field(
         None, description="Adaptation: every ordered pair of domains, in place of one."
@@ -22,6 +26,13 @@ class DataSpec(Strict):
     )
     validation_size: int | float | None = Field(
         None, gt=0, description="Validation rows of each task or target: a count or a fraction."
+    )
+    folds: int | None = Field(
+        None,
+        ge=1,
+        le=20,
+        description="Select by cross-validation with this many folds; 1 is one validation split. "
+        "Left out, small tables get cross-validation.",
     )
     task_labels: Literal["given", "random"] = Field(
         "given", description="Multi-task: `random` gives each training row a random task index."

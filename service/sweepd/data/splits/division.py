@@ -1,5 +1,6 @@
 """What the two families' ways of dividing a data set have in common."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sweepd.data.dataset import Dataset
@@ -21,13 +22,22 @@ class TaskRows:
     scored: Array | None
     test: Array
     target: Array | None = None
+    source: Array | None = None
+    """With several sources, the index of each training row's."""
+    folds: Array | None = None
+    """In cross-validation, the fold of each scored row."""
+    told: Array | None = None
+    """The task that the trainer is told for each training row, if not this one."""
 
 
 @dataclass(frozen=True)
 class Division:
     selection: Selection
     parts: list[list[TaskRows]]
+    """Pairs that have the same rows on a side share one array. Tasks that are only predicted are
+    last in their part, and their `scored` is None."""
     description: str
+    sized: bool = False
 
 
 def pool(dataset: Dataset, domain: str) -> Array:
@@ -38,7 +48,8 @@ def pool(dataset: Dataset, domain: str) -> Array:
 def check_domain(dataset: Dataset, field: str, name: str, labelled: bool) -> None:
     if name not in dataset.domains:
         raise FieldError(field, name, unknown("domain", name, dataset.domains))
-    if labelled and name not in (usable := trainable(dataset)):
+    if labelled and not len(dataset.labelled(pool(dataset, name))):
+        usable = trainable(dataset)
         fix = f"use {', '.join(usable)}" if usable else "upload labelled rows with no split"
         raise FieldError(field, name, f"domain {name!r} has no labelled training rows; {fix}")
 
@@ -65,4 +76,8 @@ def by_task(origins: dict[str, str]) -> str:
         tasks.setdefault(origin, []).append(task)
     if len(tasks) == 1:
         return next(iter(tasks))
-    return " or ".join(f"{origin} ({', '.join(names)})" for origin, names in tasks.items())
+    return " or ".join(f"{origin} ({listed(names)})" for origin, names in tasks.items())
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" * (len(names) > most))

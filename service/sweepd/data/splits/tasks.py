@@ -1,5 +1,7 @@
 """Divides a data set for multi-task learning: each domain is a task."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sweepd.data.dataset import Dataset
@@ -10,10 +12,12 @@ from sweepd.data.splits.division import (
     TaskRows,
     by_task,
     check_domain,
+    listed,
     oracle_rows,
     pool,
     trainable,
 )
+from sweepd.data.splits.folds import NEVER, check_folds, deal, fold_count
 from sweepd.data.splits.sampling import TRAIN, Divider, resolve
 from sweepd.spec.data import DataSpec
 from sweepd_spaces.declaration import Selection
@@ -33,35 +37,49 @@ def divide(dataset: Dataset, spec: DataSpec, selection: Selection | None) -> Div
     if selection == "label-free":
         message = "label-free selection is for adaptation; multi-task trainers use validation"
         raise FieldError("selection", selection, message)
-    wanted = spec.tasks or trainable(dataset) or list(dataset.domains)
+    check_folds(spec, selection := selection or "validation")
+    wanted = spec.tasks or list(dataset.domains)
     for name in wanted:
-        check_domain(dataset, "data.tasks", name, labelled=True)
-    names = [name for name in dataset.domains if name in wanted]
+        check_domain(dataset, "data.tasks", name, labelled=False)
+    if not (names := [name for name in trainable(dataset) if name in wanted]):
+        check_domain(dataset, "data.tasks", wanted[0], labelled=True)
     given = {n: (dataset.labelled(dataset.rows(n, "val")), dataset.rows(n, "test")) for n in names}
-    divider, tasks = Divider(dataset, spec.seed), {}
+    divider = Divider(dataset, spec.seed)
     # The user's own splits first: ours can then keep clear of their training rows.
-    for name in sorted(names, key=lambda n: sum(not len(rows) for rows in given[n])):
-        train, scored, test = _split(dataset, spec, divider, name, *given[name])
-        if selection == "oracle":
-            scored = oracle_rows(dataset, name, test)
-        tasks[name] = TaskRows(name, train, scored, test)
+    order = sorted(names, key=lambda n: sum(not len(rows) for rows in given[n]))
+    divided = {name: _split(dataset, spec, divider, name, *given[name]) for name in order}
+    tasks = [divided[name] for name in names]
+    _check_enough(dataset, spec, tasks)
 
     chosen_on = by_task(
         {n: "the given validation split" if len(given[n][0]) else _MADE for n in names}
     )
     if selection == "oracle":
         chosen_on = ORACLE
+        tasks = [
+            replace(t, scored=oracle_rows(dataset, t.name, t.test) if len(t.test) else t.test)
+            for t in tasks
+        ]
+    elif spec.folds or not any(len(validation) for validation, _ in given.values()):
+        tasks, count = _cross_validated(dataset, spec, tasks)
+        chosen_on = f"{count}-fold cross-validation" if count > 1 else chosen_on
+    if spec.task_labels == "random":
+        tasks = _told_at_random(tasks, spec.seed)
+
     made = "the rows left out of training and validation"
     tested_on = by_task({n: "the given test split" if len(given[n][1]) else made for n in names})
     description = f"Selection uses {chosen_on}; the test rows are {tested_on}"
-    if not spec.tasks and (unused := [name for name in dataset.domains if name not in names]):
-        description += f"; left out for want of labels: {', '.join(unused)}"
-    return Division(selection or "validation", [[tasks[n] for n in names]], f"{description}.")
+    if untested := [task.name for task in tasks if not len(task.test)]:
+        description += f"; too small to have test rows: {listed(untested)}"
+    if unlabelled := [name for name in dataset.domains if name in wanted and name not in names]:
+        description += f"; only predicted, for want of training labels: {listed(unlabelled)}"
+    tasks += [TaskRows(name, np.arange(0), None, dataset.rows(name)) for name in unlabelled]
+    return Division(selection, [tasks], f"{description}.", sized=bool(spec.train_size))
 
 
 def _split(
     dataset: Dataset, spec: DataSpec, divider: Divider, name: str, validation: Array, test: Array
-) -> tuple[Array, Array, Array]:
+) -> TaskRows:
     everything = pool(dataset, name)
     rows = dataset.labelled(everything)
 
@@ -85,19 +103,58 @@ def _split(
     if not (make_validation or make_test):
         train = divider.sample(name, rows, train_count)
         divider.place(train, TRAIN)
-        return train, validation, test
-    train = rows[:0]
+        return TaskRows(name, train, validation, test)
     if train_count > 0 and train_count + validation_count + make_test <= len(rows):
         train, held_out, rest = divider.divide(name, rows, train_count, validation_count, make_test)
-        validation = held_out if make_validation else validation
-        test = np.union1d(rest, np.setdiff1d(everything, rows)) if make_test else test
-    if not (len(train) and len(validation) and len(test)):
-        field = next((f for f in ("train_size", "validation_size") if getattr(spec, f)), "dataset")
-        fix = "add rows" if field == "dataset" else "ask for fewer"
-        raise FieldError(
-            f"data.{field}",
-            getattr(spec, field),
-            f"task {name!r} has {len(np.unique(dataset.groups[rows])):,} distinct labelled rows, "
-            f"too few for training, validation and test rows; {fix}, or upload val and test splits",
-        )
-    return train, validation, test
+    elif len(rows) > 4 or any(isinstance(n, int) for n in (spec.train_size, spec.validation_size)):
+        raise _too_few(dataset, spec, name)
+    else:
+        train, held_out, rest = divider.divide(name, rows, len(rows), 0, test=False)
+    if make_test:
+        test = np.union1d(rest, np.setdiff1d(everything, rows))
+    return TaskRows(name, train, held_out if make_validation else validation, test)
+
+
+def _check_enough(dataset: Dataset, spec: DataSpec, tasks: list[TaskRows]) -> None:
+    """A tiny task may lack a side, so long as some task has each."""
+    for side in ("train", "scored", "test"):
+        if not any(len(getattr(task, side)) for task in tasks):
+            raise _too_few(dataset, spec, tasks[0].name)
+
+
+def _too_few(dataset: Dataset, spec: DataSpec, name: str) -> FieldError:
+    field = next((f for f in ("train_size", "validation_size") if getattr(spec, f)), "dataset")
+    fix = "add rows" if field == "dataset" else "ask for fewer"
+    distinct = len(np.unique(dataset.groups[dataset.labelled(pool(dataset, name))]))
+    return FieldError(
+        f"data.{field}",
+        getattr(spec, field),
+        f"task {name!r} has {distinct:,} distinct labelled rows or groups, too few for training, "
+        f"validation and test rows; {fix}, or upload val and test splits",
+    )
+
+
+def _cross_validated(
+    dataset: Dataset, spec: DataSpec, tasks: list[TaskRows]
+) -> tuple[list[TaskRows], int]:
+    """The test rows stay; the validation rows join the training rows, unless those are sized."""
+    rows = [
+        task.train
+        if spec.train_size or task.scored is None
+        else np.union1d(task.train, task.scored)
+        for task in tasks
+    ]
+    count = fold_count(dataset, spec, "validation", np.concatenate(rows))
+    if count == 1 or (dealt := deal(dataset, spec, rows, count)) is None:
+        return tasks, 1
+    return [
+        replace(task, train=train, scored=train[folds != NEVER], folds=folds[folds != NEVER])
+        for task, train, folds in zip(tasks, rows, dealt, strict=True)
+    ], count
+
+
+def _told_at_random(tasks: list[TaskRows], seed: int) -> list[TaskRows]:
+    sizes = [len(task.train) for task in tasks]
+    told = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(tasks)), sizes))
+    each = np.split(told, np.cumsum(sizes)[:-1])
+    return [replace(task, told=own) for task, own in zip(tasks, each, strict=True)]
