@@ -4,6 +4,8 @@ BODY_BYTES = 2**20
 """Of a spec, or any other request that carries no data."""
 ROWS_BODY_BYTES = 64 * 2**20
 """Of rows sent as JSON for prediction."""
+ROW_CHARACTERS = 8 * 2**20
+"""Of each of those rows."""
 SPEC_DEPTH = 20
 SPEC_VALUES = 20_000
 """In a spec, with its YAML aliases written out."""

@@ -1,8 +1,15 @@
 """Events and metrics."""
 
+import asyncio
 import json
+from collections import Counter
 
 from prometheus_client.parser import text_string_to_metric_families
+
+from sweepd.server import event_feed
+from sweepd.server.event_feed import EventFeed
+from sweepd.store.database import Database
+from tests.support.server import until
 
 
 def events(server, key, **headers):
@@ -34,3 +41,29 @@ def test_metrics_count_trials(server):
     before = completed()
     server.run(budget={"trials": 4})
     assert completed() >= before + 4
+
+
+def test_idle_streams_share_one_poll_and_all_see_what_follows(server, monkeypatch):
+    key = server.submit(params={"sleep": 0.05}, budget={"trials": 1000})
+    server.post(f"/experiments/{key}/pause")
+    until(lambda: not server.experiment(key)["progress"]["trials"].get("running"))
+    feed, calls = EventFeed(Database(server.home / "sweepd.db")), Counter()
+    monkeypatch.setattr(event_feed, "POLL_SECONDS", 0.01)
+    for name in ("_read", "_versions"):
+        real = getattr(feed, name)
+        setattr(feed, name, lambda *a, name=name, real=real: calls.update([name]) or real(*a))
+
+    async def follow():
+        return [event.data async for _, event in feed.follow(key, 0)]
+
+    async def scene():
+        streams = asyncio.gather(*(follow() for _ in range(400)))
+        while calls["_versions"] < 20:
+            await asyncio.sleep(0.01)
+        assert calls["_read"] < 20
+        server.post(f"/experiments/{key}/cancel")
+        return await streams
+
+    first, *others = asyncio.run(scene())
+    assert {"state": "cancelled"}.items() <= [d for d in first if "number" not in d][-1].items()
+    assert all(seen == first for seen in others)

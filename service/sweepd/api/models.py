@@ -1,18 +1,25 @@
 """The best model: its file and its predictions."""
 
+import hashlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import FileResponse, JSONResponse
-from pydantic import ValidationError
+from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
+from pydantic_core import to_json
 
 from sweepd import limits
 from sweepd.api import uploads
 from sweepd.api.bodies import described, whole
 from sweepd.api.context import TABLES, Id, Served, TableFormat, attachment, download, reading
+from sweepd.api.waiting import result_of
+from sweepd.scheduler.ipc import ModelFile
+from sweepd.server import json_rows, predicting
+from sweepd.server.model_queue import Job
+from sweepd.server.predicting import Answers
 from sweepd.server.service import Service
-from sweepd.spec import parsing
 from sweepd.views import Embedding, Predictions, Rows, TestPrediction
 
 router = APIRouter(prefix="/experiments/{id}", tags=["models"])
@@ -25,7 +32,7 @@ _FILES = {uploads.MULTIPART: uploads.described({"task": {"type": "string"}}, [])
 )
 def get_model(id: Id, service: Served) -> Response:
     """A zip of `model.json` and `weights.safetensors`, for `sweepd_trainers.Model.load`."""
-    path = service.models.file(id)
+    path = service.models.file(id).path
     return FileResponse(path, headers=attachment(f"{id}-model.zip"), media_type="application/zip")
 
 
@@ -39,37 +46,61 @@ def get_predictions(id: Id, service: Served, format: TableFormat = "csv") -> Res
     return download(f"{id}-predictions", header, rows, format)
 
 
-@router.post("/predict", openapi_extra=described(Rows, {"rows": [[-1, -1], [2, 0]]}, **_FILES))
-async def predict(id: Id, request: Request, service: Served) -> Predictions:
+@router.post(
+    "/predict",
+    response_model=Predictions,
+    openapi_extra=described(Rows, {"rows": [[-1, -1], [2, 0]]}, **_FILES),
+)
+async def predict(id: Id, request: Request, service: Served) -> Response:
     """Classify new rows sent as JSON, or uploaded tables, arrays, images or archives."""
-    await run_in_threadpool(service.models.check_predicts, id)
+    model = await run_in_threadpool(service.models.check_predicts, id)
     if request.headers.get("content-type", "").startswith(uploads.MULTIPART):
         with service.datasets.scratch() as folder:
             form = await uploads.receive(request, folder, service.settings.upload_limit_mb * 2**20)
-            return await run_in_threadpool(_predict_files, service, id, form, folder)
-    body = await whole(request, limits.ROWS_BODY_BYTES)
-    return await run_in_threadpool(_predict_rows, service, id, body)
+            job, columns = await run_in_threadpool(_files_job, service, id, model, form, folder)
+    else:
+        body, columns = await whole(request, limits.ROWS_BODY_BYTES), {}
+        job = await run_in_threadpool(_rows_job, model, body)
+    return StreamingResponse(
+        _reply(await result_of(job, request), columns), media_type="application/json"
+    )
 
 
 @router.get("/embedding")
-def get_embedding(id: Id, service: Served) -> Embedding:
+async def get_embedding(id: Id, request: Request, service: Served) -> Embedding:
     """A sample of the test rows as the best model represents them, laid flat by t-SNE."""
-    return service.models.embedding(id)
+    return await result_of(await run_in_threadpool(service.models.embedding_job, id), request)
 
 
-def _predict_rows(service: Service, key: str, body: bytes) -> Predictions:
-    try:
-        given = Rows.model_validate_json(body)
-    except ValidationError as error:
-        raise parsing.invalid(error.errors()) from None
-    return Predictions(predictions=service.models.predict(key, given.rows, given.task))
+def _rows_job(model: ModelFile, body: bytes) -> Job[Answers]:
+    parts, task = json_rows.read(body)
+    steps = predicting.predict(model, parts, task, False)
+    return Job(steps, len(parts), (model, hashlib.sha256(body).digest()))
 
 
-def _predict_files(service: Service, key: str, form: uploads.Form, folder: Path) -> Predictions:
+def _files_job(
+    service: Service, key: str, model: ModelFile, form: uploads.Form, folder: Path
+) -> tuple[Job[Answers], dict[str, Any]]:
+    """With the fields of `Predictions` that come from the files."""
     from sweepd.data.prediction import read_rows
 
     with reading(service, key) as (_, record):
         manifest = service.datasets.get(record.dataset or "")
     task = form.take("task")
     rows, names = read_rows(form.files, manifest, form.options(), folder)
-    return Predictions(predictions=service.models.predict(key, rows, task), names=names)
+    parts = predicting.batches(rows)
+    return Job(predicting.predict(model, parts, task, False), len(parts)), {"names": names}
+
+
+def _reply(answers: Answers, columns: dict[str, Any]) -> Iterator[bytes]:
+    """`Predictions` as JSON, a piece at a time."""
+    columns = columns | {"predictions": answers.labels, "classes": answers.classes}
+    for i, name in enumerate(Predictions.model_fields):
+        yield f'{"," if i else "{"}"{name}":'.encode()
+        if name == "probabilities" and answers.probabilities:
+            for j, batch in enumerate(answers.probabilities):
+                yield (b"," if j else b"[") + to_json(batch.tolist(), inf_nan_mode="null")[1:-1]
+            yield b"]"
+        else:
+            yield to_json(columns.get(name))
+    yield b"}"

@@ -56,7 +56,7 @@ def _dispatch(
 ) -> None:
     node, dashboard = start_ray(settings, scratch)
     from sweepd.ray_backend import cluster
-    from sweepd.ray_backend.predictor import PredictorClient
+    from sweepd.ray_backend.predictor import THREADS, PredictorClient
     from sweepd.ray_backend.tune_run import TuneRun
     from sweepd.scheduler.loop import Scheduler
     from sweepd.scheduler.messages import WorkerSettings
@@ -70,7 +70,7 @@ def _dispatch(
         weights_folder=settings.weights,
     )
     dispatcher = Scheduler(settings, TuneRun(scratch, site), dashboard, tell)
-    predictions, answering = PredictorClient(site), ThreadPoolExecutor(1, "predictor")
+    predictions, answering = PredictorClient(site), ThreadPoolExecutor(THREADS, "predictor")
 
     def serve() -> None:
         while message := inbox.get():

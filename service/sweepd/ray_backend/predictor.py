@@ -1,6 +1,9 @@
 """Answering the API's questions about stored models, on Ray."""
 
 import io
+import json
+import re
+import threading
 from typing import Any
 
 import numpy as np
@@ -10,11 +13,13 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from sweepd.errors import Invalid, Unavailable
 from sweepd.ray_backend.execution import site_context
-from sweepd.scheduler.ipc import Answer, Query
+from sweepd.scheduler.ipc import Answer, ModelFile, Predicted, Query
 from sweepd.scheduler.messages import WorkerSettings
 from sweepd_trainers import Model
 
 MODELS = 4
+THREADS = 2
+"""One for models and one for t-SNE: the server asks one query of each sort at a time."""
 
 
 class SweepdPredictor:
@@ -22,25 +27,36 @@ class SweepdPredictor:
 
     def __init__(self, site: WorkerSettings) -> None:
         self._context = site_context(site)
-        self._models: dict[str, Model] = {}
+        self._models: dict[ModelFile, Model] = {}
 
-    def load(self, key: str, content: bytes) -> None:
-        self._models[key] = Model.load(io.BytesIO(content), self._context)
+    def load(self, file: ModelFile, content: bytes) -> None:
+        self._models[file] = Model.load(io.BytesIO(content), self._context)
         if len(self._models) > MODELS:
             del self._models[next(iter(self._models))]
 
     def answer(self, query: Query) -> Answer | None:
         """None if the model has to be loaded first."""
-        if (model := self._models.get(str(query.model))) is None:
+        if query.kind == "flatten":
+            return Answer(query.id, _flatten(query.rows))
+        if (model := self._models.pop(query.model, None)) is None:
             return None
+        self._models[query.model] = model
         try:
-            labels = [label for rows, task in query.groups for label in model.predict(rows, task)]
+            return Answer(query.id, _predict(model, query))
         except ValueError as error:
-            return Answer(query.id, error=Invalid(str(error)))
-        if query.kind == "predict":
-            return Answer(query.id, labels)
-        points = np.concatenate([model.embed(rows, task) for rows, task in query.groups])
-        return Answer(query.id, (_flatten(points).tolist(), labels))
+            return Answer(query.id, error=Invalid(_renumbered(str(error), query.first_row)))
+
+
+def _predict(model: Model, query: Query) -> Predicted:
+    rows = json.loads(query.rows) if isinstance(query.rows, str) else query.rows
+    if query.kind == "embed":
+        return Predicted(model.predict(rows, query.task), model.embed(rows, query.task))
+    return Predicted(model.predict(rows, query.task))
+
+
+def _renumbered(message: str, first_row: int) -> str:
+    """A model counts rows from the start of its batch."""
+    return re.sub(r"^(row|image) (\d+)", lambda m: f"{m[1]} {int(m[2]) + first_row}", message)
 
 
 def _flatten(points: Any) -> Any:
@@ -58,17 +74,20 @@ class PredictorClient:
     def __init__(self, site: WorkerSettings) -> None:
         self._site = site
         self._actor: Any = None
+        self._starting = threading.Lock()
 
     def _start(self) -> Any:
         """On the server's own node, where it keeps no cluster's node from being scaled down."""
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        return ray.remote(num_cpus=0, scheduling_strategy=here)(SweepdPredictor).remote(self._site)
+        options = ray.remote(num_cpus=0, max_concurrency=THREADS, scheduling_strategy=here)
+        return options(SweepdPredictor).remote(self._site)
 
     def answer(self, query: Query, retry: bool = True) -> Answer:
         try:
-            actor = self._actor = self._actor or self._start()
+            with self._starting:
+                actor = self._actor = self._actor or self._start()
             while (answer := ray.get(actor.answer.remote(query))) is None:
-                ray.get(actor.load.remote(str(query.model), query.model.read_bytes()))
+                ray.get(actor.load.remote(query.model, query.model.path.read_bytes()))
             return answer
         except RayActorError:
             self._actor = None

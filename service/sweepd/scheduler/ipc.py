@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sweepd.errors import SweepdError
 from sweepd.records import Cluster
@@ -16,14 +16,32 @@ class Nudge:
     """A user has changed an experiment."""
 
 
+class ModelFile(NamedTuple):
+    path: Path
+    version: tuple[int, ...]
+    """Changes whenever the file does."""
+
+
 @dataclass(frozen=True)
 class Query:
-    """Ask a stored model about some rows, in groups that each have a task or none."""
+    """Ask a stored model about one batch of rows, or ask for points to be laid flat."""
 
-    kind: Literal["predict", "embed"]
-    model: Path
-    groups: list[tuple[Any, str | None]]
+    kind: Literal["predict", "embed", "flatten"]
+    model: ModelFile
+    rows: Any
+    """Whatever `Model.predict` takes, or a list of rows as JSON text."""
+    task: str | None = None
+    first_row: int = 0
+    """The batch's place in the request, for errors."""
+    probabilities: bool = False
     id: int = 0
+
+
+class Predicted(NamedTuple):
+    labels: list[Any]
+    values: Any = None
+    """An array of each row's probabilities or embedding."""
+    classes: list[Any] | None = None
 
 
 @dataclass(frozen=True)

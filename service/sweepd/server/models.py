@@ -1,7 +1,7 @@
 """The best model of an experiment, and what it predicts."""
 
-from collections.abc import Callable
-from functools import lru_cache
+from collections import OrderedDict
+from collections.abc import Callable, Generator, Hashable
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,18 @@ from sweepd.errors import Conflict
 from sweepd.experiments.resolve import divide
 from sweepd.records import ExperimentRecord
 from sweepd.results.best import decided
-from sweepd.scheduler.ipc import Query
+from sweepd.scheduler.ipc import ModelFile, Query
+from sweepd.server import predicting
+from sweepd.server.model_files import checked
+from sweepd.server.model_queue import Job, ModelQueue
 from sweepd.store import experiments
 from sweepd.store.database import Database
 from sweepd.views import Embedding
+from sweepd_spaces import catalog
 from sweepd_trainers.problem import Label
 
 EMBEDDED_ROWS = 900
+KEPT_EMBEDDINGS = 32
 
 
 class Models:
@@ -27,28 +32,38 @@ class Models:
         self, home: Home, database: Database, library: DatasetStore, ask: Callable[[Query], Any]
     ) -> None:
         self._home, self._database, self._library, self._ask = home, database, library, ask
-        self._embedding = lru_cache(32)(self._embed)
+        self.queue = ModelQueue(ask)
+        self._embeddings: OrderedDict[Hashable, Embedding] = OrderedDict()
 
-    def file(self, key: str) -> Path:
-        return self._best_file(key, self._home.model, "its trainer saves no weights")[1]
+    def file(self, key: str) -> ModelFile:
+        experiment, path = self._best_file(key, self._home.model)
+        built_in = {declared.name for declared in catalog.BUILT_IN}
+        return checked(path, may_lack=experiment.trainer not in built_in)
 
     def test_predictions(self, key: str) -> list[tuple[Label | None, ...]]:
-        experiment, path = self._best_file(key, self._home.predictions, "it has no data set")
+        experiment, path = self._best_file(key, self._home.predictions)
+        self._check_has_data(experiment)
         return list(divide(self._library, experiment.spec).prediction_rows(np.load(path)))
 
-    def predict(self, key: str, rows: Any, task: str | None) -> list[Label]:
-        return self._ask(Query("predict", self.check_predicts(key), [(rows, task)]))
-
-    def embedding(self, key: str) -> Embedding:
+    def check_predicts(self, key: str) -> ModelFile:
         with self._database.read() as connection:
-            tested = experiments.get(connection, key).state == "completed"
-        return self._embedding(key, self.check_predicts(key), tested)
-
-    def check_predicts(self, key: str) -> Path:
-        self._best_file(key, self._home.predictions, "it has no data set")
+            self._check_has_data(experiments.get(connection, key))
         return self.file(key)
 
-    def _embed(self, key: str, model: Path, tested: bool) -> Embedding:
+    def embedding(self, key: str) -> Embedding:
+        with self.queue.waiting_for(self.embedding_job(key)) as result:
+            return result.result()
+
+    def embedding_job(self, key: str) -> Job[Embedding]:
+        with self._database.read() as connection:
+            tested = experiments.get(connection, key).state == "completed"
+        model = self.check_predicts(key)
+        job = Job(self._embed(key, model, tested), predicting.EMBEDDING_QUERIES, (model, tested))
+        if known := self._embeddings.get(job.key):
+            job.result.set_result(known)
+        return job
+
+    def _embed(self, key: str, model: ModelFile, tested: bool) -> Generator[Query, Any, Embedding]:
         with self._database.read() as connection:
             plan = divide(self._library, experiments.get(connection, key).spec)
         # Each pair of domains has its own model, and so its own space: show the first.
@@ -60,17 +75,19 @@ class Models:
             if len(chosen := np.sort(chosen[: max(1, EMBEDDED_ROWS // len(part.tasks))])):
                 groups.append((np.asarray(plan.problem.inputs[chosen]), task))
                 truth += [known[row] if tested else None for row in chosen.tolist()]
-        points, labels = self._ask(Query("embed", model, list(groups)))
-        tasks = [task for rows, task in groups for _ in rows]
-        x, y = zip(*points, strict=True)
-        return Embedding(x=list(x), y=list(y), task=tasks, label=labels, truth=truth)
+        found = self._embeddings[model, tested] = yield from predicting.embed(model, groups, truth)
+        if len(self._embeddings) > KEPT_EMBEDDINGS:
+            self._embeddings.popitem(last=False)
+        return found
 
     def _best_file(
-        self, key: str, path_of: Callable[[str, int], Path], why_not: str
+        self, key: str, path_of: Callable[[str, int], Path]
     ) -> tuple[ExperimentRecord, Path]:
         with self._database.read() as connection:
             experiment = experiments.get(connection, key)
             path = path_of(key, decided(connection, experiment).ranking[0].model_trial.number)
-        if not path.exists():
-            raise Conflict(f"experiment {key} has no such file for its best trial: {why_not}")
         return experiment, path
+
+    def _check_has_data(self, experiment: ExperimentRecord) -> None:
+        if experiment.dataset is None:
+            raise Conflict(f"experiment {experiment.id} predicts nothing: it has no data set")

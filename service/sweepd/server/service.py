@@ -6,6 +6,7 @@ from sweepd.experiments.lifecycle import Lifecycle
 from sweepd.records import ExperimentRecord
 from sweepd.results.progress import describe
 from sweepd.server.access import Authenticator, owner_token
+from sweepd.server.event_feed import EventFeed
 from sweepd.server.models import Models
 from sweepd.server.sessions import Sessions
 from sweepd.server.supervisor import Supervisor
@@ -24,6 +25,7 @@ class Service:
         self.token = owner_token(settings)
         self.authenticator = Authenticator(self.database, self.token)
         self.sessions = Sessions(home.sessions)
+        self.events = EventFeed(self.database)
         self.lifecycle = Lifecycle(home, self.database, self.datasets, supervisor)
         self.models = Models(home, self.database, self.datasets, supervisor.ask)
 

@@ -18,7 +18,7 @@ class Rows(Strict):
 
 
 class Predictions(View):
-    predictions: list[int | float | str]
+    predictions: list[bool | int | float | str]
     names: list[str] | None = None
     """For uploaded files, the file or row that each prediction belongs to."""
 
@@ -29,7 +29,7 @@ class TestPrediction(View):
     task: str
     row: int
     """From 0, among the rows of the user's file."""
-    prediction: int | float | str
+    prediction: bool | int | float | str
     file: str | None = None
     """The image's path in the upload, where the data set came as image files."""
 
@@ -40,9 +40,9 @@ class Embedding(View):
     x: list[float]
     y: list[float]
     task: list[str]
-    label: list[int | float | str]
+    label: list[bool | int | float | str]
     """The predicted class."""
-    truth: list[int | float | str | None]
+    truth: list[bool | int | float | str | None]
     """The true class, once the experiment has completed, for the rows that have one."""
 
     def classes(self) -> tuple[str, list[Any]]:

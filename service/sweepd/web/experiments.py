@@ -4,11 +4,12 @@ import json
 from contextlib import suppress
 from typing import Annotated, Any, get_args
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from sweepd.api.auth import Caller
 from sweepd.api.context import Filter, Id, Served, reading
+from sweepd.api.models import get_embedding
 from sweepd.api.results import Number
 from sweepd.errors import Conflict, NotFound
 from sweepd.records import ExperimentRecord, ExperimentState, TrialState
@@ -89,7 +90,14 @@ def experiment_page(
     )
 
 
-@router.get("/experiments/{id}/charts/{name}")
+async def _embedded(id: Id, name: str, request: Request, service: Served) -> None:
+    """Waits as the API does, so that the chart finds its points made and holds no thread long."""
+    if name == "embedding":
+        with suppress(Conflict):  # the chart says why there is no picture
+            await get_embedding(id, request, service)
+
+
+@router.get("/experiments/{id}/charts/{name}", dependencies=[Depends(_embedded)])
 def chart(id: Id, name: str, service: Served) -> Response:
     with reading(service, id) as (connection, record):
         if name not in (offered := charts.offered(record)):

@@ -1,0 +1,69 @@
+"""Predictions and embeddings as series of small queries, between which others get their turn."""
+
+import math
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sweepd.scheduler.ipc import ModelFile, Predicted, Query
+from sweepd.server.json_rows import Batch
+from sweepd.views import Embedding
+from sweepd_trainers.problem import Label
+
+BATCH_ROWS, BATCH_VALUES, BATCH_IMAGES = 4096, 2**20, 32
+EMBEDDING_QUERIES = 50
+"""About what an embedding costs, in queries."""
+
+
+@dataclass
+class Answers:
+    """For all the rows of a request."""
+
+    labels: list[Label] = field(default_factory=list)
+    probabilities: list[Any] = field(default_factory=list)
+    """An array for each batch, if they were asked for."""
+    classes: list[Label] | None = None
+
+
+def batches(rows: Any) -> list[tuple[int, Any]]:
+    """Views of an array, or of rows read from files, each with its length."""
+    shape = getattr(rows, "x", rows).shape
+    most = BATCH_IMAGES if len(shape) > 2 else BATCH_ROWS
+    size = max(1, min(most, BATCH_VALUES // math.prod(shape[1:])))
+    return [(min(size, len(rows) - i), rows[i : i + size]) for i in range(0, len(rows), size)]
+
+
+def predict(
+    model: ModelFile,
+    parts: Iterable[Batch | tuple[int, Any]],
+    task: str | None,
+    probabilities: bool,
+) -> Generator[Query, Predicted, Answers]:
+    answers = Answers()
+    for _, rows in parts:
+        found = yield Query("predict", model, rows, task, len(answers.labels), probabilities)
+        answers.labels += found.labels
+        if probabilities:
+            answers.probabilities.append(found.values)
+            answers.classes = found.classes
+    return answers
+
+
+def embed(
+    model: ModelFile, groups: Sequence[tuple[Any, str]], truth: list[Label | None]
+) -> Generator[Query, Any, Embedding]:
+    """Of rows in groups that each have a task."""
+    points, labels, tasks = [], [], []
+    for rows, task in _by_batch(groups):
+        found = yield Query("embed", model, rows, task)
+        points.append(found.values)
+        labels += found.labels
+        tasks += [task] * len(found.labels)
+    x, y = (yield Query("flatten", model, np.concatenate(points))).T.tolist()
+    return Embedding(x=x, y=y, task=tasks, label=labels, truth=truth)
+
+
+def _by_batch(groups: Sequence[tuple[Any, str]]) -> Iterator[tuple[Any, str]]:
+    return ((batch, task) for rows, task in groups for _, batch in batches(rows))
