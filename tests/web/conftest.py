@@ -1,3 +1,5 @@
+import re
+
 import httpx
 import pytest
 
@@ -16,12 +18,14 @@ def browser():
 @pytest.fixture
 def visitor(browser, server):
     """A page that has not signed in. Its test fails on a request to another origin, or on an
-    error in the console other than a refusal whose status it adds to `visitor.refusals`."""
+    error in the console other than a refusal whose status or name it adds to `visitor.refusals`."""
     page, faults = new_page(browser, server), []
     page.refusals = set()
 
     def on_console(message):
-        refused = any(f"status of {status} " in message.text for status in page.refusals)
+        refused = any(
+            re.search(f"(status of |net::){each}", message.text) for each in page.refusals
+        )
         if message.type == "error" and not refused:
             faults.append(message.text)
 

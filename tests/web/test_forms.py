@@ -6,22 +6,11 @@ import numpy as np
 from playwright.sync_api import expect
 
 from tests.web.browser import draw_all, drawn
+from tests.web.forms import parameter, submit
 
 NAME = '=1+1 <img src=x onerror="window.hacked=1">'
 DOMAINS = ["=A1 <b>lab", "<i>field & co"]
 CLASSES = ["<a href='/x'>one</a>", "=SUM(1)"]
-
-
-def parameter(page, name, mode, **parts):
-    page.get_by_label(f"{name}: how it is set", exact=True).select_option(mode)
-    for part, text in parts.items():
-        page.get_by_label(f"{name}: {part}", exact=True).fill(text)
-
-
-def submit(page):
-    page.get_by_role("button", name="Submit experiment").click()
-    page.wait_for_url("**/experiments/*")
-    return page.url.rpartition("/")[2]
 
 
 def download(page, name):

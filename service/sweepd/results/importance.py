@@ -9,6 +9,7 @@ from sweepd_spaces import Objective
 
 LEAST_TRIALS = 10
 LEAST_EXPLAINED = 0.1
+BROKEN = ("failed", "diverged")
 
 
 def importance(
@@ -22,7 +23,7 @@ def importance(
     `positions` holds, for each parameter, where each trial lies in [0, 1], or None if it does not
     use it. A random forest predicts each trial's rank, so that one wild score cannot decide the
     result, and a share is the fit lost when that parameter is shuffled. A trial that was stopped
-    ranks below those that went further, and one that diverged ranks last.
+    ranks below those that went further, and one that failed or diverged ranks last.
     """
     from scipy.stats import rankdata
     from sklearn.ensemble import RandomForestRegressor
@@ -45,7 +46,7 @@ def importance(
 
 
 def _standing(trial: TrialRecord, objective: Objective) -> tuple[int, int, float]:
-    if trial.state == "diverged":
+    if trial.state in BROKEN:
         return (0, 0, 0)
     score = objective.signed(trial.metrics)
     return (2, 0, score) if trial.state == "completed" else (1, trial.steps, score)

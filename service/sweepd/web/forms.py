@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from sweepd import limits
 from sweepd.api import system
 from sweepd.api.auth import Caller
 from sweepd.api.context import Filter, Served
@@ -71,6 +72,7 @@ def new_experiment(
         datasets=datasets,
         dataset=chosen,
         controls=_spec_controls(),
+        most_trials=limits.TRIALS,
         not_objectives=("step", "task:NAME", *MEAN_METRIC.values()),
     )
 
@@ -79,4 +81,12 @@ def new_experiment(
 def datasets_page(request: Request, service: Served, user: Caller) -> Response:
     datasets = _newest_first(service)
     options = _controls(ReadOptions.model_json_schema()["properties"])
-    return render(request, "datasets", user, datasets=datasets, options=options, splits=SPLITS)
+    return render(
+        request,
+        "datasets",
+        user,
+        datasets=datasets,
+        options=options,
+        splits=SPLITS,
+        limit_mb=service.settings.upload_limit_mb,
+    )

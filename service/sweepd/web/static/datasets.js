@@ -1,26 +1,73 @@
+// The form that uploads a data set.
+
 import { call } from "./api.js";
-import { items, submitting } from "./form.js";
+import { fieldOf, items, labelOf, refusal, submitting } from "./form.js";
 import { refresh } from "./regions.js";
 
 const form = document.getElementById("upload");
+const rows = () => [...form.querySelectorAll(".part")];
+
+/** A browser refuses a file that has been saved again since it was chosen. */
+async function checkUnchanged() {
+  const problems = [];
+  for (const [i, row] of rows().entries()) {
+    const input = row.querySelector("[type=file]");
+    const reader = input.files[0]?.stream().getReader();
+    try {
+      await reader?.read();
+      await reader?.cancel();
+    } catch {
+      const message = `${input.files[0].name} has changed or moved since you chose it. Choose it again.`;
+      problems.push({ field: `file.${i}`, message });
+      input.value = "";
+    }
+  }
+  if (problems.length) throw Object.assign(new Error(), { problems });
+}
 
 function body() {
   const data = new FormData();
   for (const { name, value, dataset } of form.querySelectorAll("[name]")) {
-    const values = dataset.kind === "array" ? items(value).map((item) => item.trim()) : [value];
-    for (const each of values.filter(Boolean)) data.append(name, each);
+    for (const each of dataset.kind === "array" ? items(value) : [value]) if (each) data.append(name, each);
   }
-  for (const row of form.querySelectorAll(".part")) {
+  let bytes = 0;
+  for (const [i, row] of rows().entries()) {
     const [file] = row.querySelector("[type=file]").files;
-    const [domain, split] = [...row.querySelectorAll("[data-part]")].map((i) => i.value.trim());
-    if (file) data.append(domain || split ? `${domain}:${split}` : "file", file);
+    const [domain, split] = [...row.querySelectorAll("[data-part]")].map((input) => input.value.trim());
+    if (!file && (domain || split)) throw refusal(`file.${i}`, "Choose a file, or empty this row.");
+    if (split && !domain) throw refusal(`domain.${i}`, "Name the domain that this split belongs to.");
+    if (file) data.append(domain ? `${domain}:${split}` : "file", file);
+    bytes += file?.size ?? 0;
+  }
+  if (![...data.values()].some((value) => value instanceof File)) throw refusal("file.0", "Choose a file.");
+  // The server would stop reading, which a browser reports as a broken connection.
+  if (bytes > form.dataset.limitMb * 2 ** 20) {
+    throw new Error(`These files are larger than the server's limit of ${form.dataset.limitMb} MiB.`);
   }
   return data;
+}
+
+/** The server names options in backticks, as `header=false`. Here they get their fields' labels,
+ * and those fields are marked. The advice is too long to stand under one of them. */
+function inFormsTerms(error) {
+  const [{ field, message = error.message } = {}, ...others] = error.problems ?? [];
+  if (field === "name" || others.length) return error;
+  const named = new Set([field]);
+  const text = message.replace(/`([a-z_]+)(?:=([^`]*))?`/g, (whole, option, value) => {
+    const place = fieldOf(form, option);
+    named.add(option);
+    return place ? `“${labelOf(place)}”${value ? ` set to ${value}` : ""}` : whole;
+  });
+  return Object.assign(new Error(text), { problems: [...named].map((name) => ({ field: name })) });
 }
 
 document.getElementById("add-part")?.addEventListener("click", () => {
   const row = form.querySelector(".part").cloneNode(true);
   for (const input of row.querySelectorAll("input")) input.value = "";
+  for (const problem of row.querySelectorAll(".problem")) problem.remove();
+  for (const { dataset } of row.querySelectorAll("[data-field]")) {
+    dataset.field = dataset.field.replace("0", rows().length);
+  }
   document.getElementById("parts").append(row);
 });
 
@@ -29,7 +76,12 @@ form?.addEventListener("submit", async (event) => {
   const waiting = document.getElementById("uploading");
   waiting.hidden = false;
   await submitting(form, async () => {
-    const { name } = await (await call("/api/v1/datasets", "POST", body())).json();
+    await checkUnchanged();
+    const response = await call("/api/v1/datasets", "POST", body()).catch(async (error) => {
+      if (!error.status) await checkUnchanged();
+      throw inFormsTerms(error);
+    });
+    const { name } = await response.json();
     form.reset();
     await refresh();
     document.getElementById(`dataset-${name}`).scrollIntoView({ block: "center" });

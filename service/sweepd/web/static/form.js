@@ -6,31 +6,57 @@ export function element(tag, className, ...children) {
   return made;
 }
 
+export const counted = (n, noun) => `${n.toLocaleString()} ${noun}${n === 1 ? "" : "s"}`;
+
+/** A number as it was typed: JavaScript would turn the fraction 1.0 into the count 1. */
+class Numeral {
+  constructor(text) {
+    const whole = /^[+-]?\d+$/.test(text);
+    this.text = whole ? `${BigInt(text)}` : `${Number(text)}`.replace(/^-?\d+$/, "$&.0");
+  }
+}
+
+export function json(value, indent = "") {
+  if (value instanceof Numeral) return value.text;
+  if (value === null || typeof value !== "object") return JSON.stringify(value);
+  if (Array.isArray(value)) return `[${value.map((item) => json(item, indent)).join(", ")}]`;
+  const lines = Object.entries(value)
+    .filter(([, item]) => item !== undefined)
+    .map(([key, item]) => `\n${indent}  ${JSON.stringify(key)}: ${json(item, `${indent}  `)}`);
+  return lines.length ? `{${lines.join(",")}\n${indent}}` : "{}";
+}
+
 /** Text that is not of its kind is sent as it is, so that the API says what is wrong. */
 export function parse(text, kind) {
   if (kind === "exact") return text;
+  if (kind === "array") return items(text);
   text = text.trim();
-  if (kind === "number" && text && Number.isFinite(Number(text))) return Number(text);
+  const decimal = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text) && Number.isFinite(+text);
+  if (kind === "number" && decimal) return new Numeral(text);
   if (kind === "boolean" && ["true", "false"].includes(text)) return text === "true";
   return text;
 }
 
-export const items = (text) => text.split(",").filter((item) => item.trim());
+export const items = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
 
-/** The filled-in inputs, nested by their dotted names. */
+/** The filled-in inputs, nested by their dotted names. Boxes that share a name give a list. */
 export function read(form) {
   const result = {};
-  for (const input of form.querySelectorAll("[name]:enabled")) {
-    if (!input.value.trim()) continue;
-    const path = input.name.split(".");
+  const inputs = form.querySelectorAll("[name]:enabled");
+  for (const [name, alike] of Map.groupBy(inputs, (input) => input.name)) {
+    const [{ type, value, dataset }] = alike;
+    if (!value.trim()) continue;
+    const path = name.split(".");
     const last = path.pop();
     const parent = path.reduce((object, key) => (object[key] ??= {}), result);
-    parent[last] = parse(input.value, input.dataset.kind);
+    const ticked = alike.filter((box) => box.checked).map((box) => box.value);
+    if (type !== "checkbox") parent[last] = parse(value, dataset.kind);
+    else if (ticked.length < alike.length) parent[last] = ticked;
   }
   return result;
 }
 
-function fieldOf(form, name) {
+export function fieldOf(form, name) {
   for (const path = name.split("."); path.length; path.pop()) {
     const field = form.querySelector(`[data-field~="${CSS.escape(path.join("."))}"]`);
     if (field) return field.closest("[hidden]") ? null : field;
@@ -38,17 +64,39 @@ function fieldOf(form, name) {
   return null;
 }
 
-/** Shows the error, and each of its problems at its field. With no error, clears them. */
+export const labelOf = (field) => field.querySelector("span, strong, h2").textContent;
+
+/** An error that `showProblems` shows at the field with that name. */
+export const refusal = (field, message) =>
+  Object.assign(new Error(message), { problems: [{ field, message }] });
+
+function linkTo(field) {
+  const link = Object.assign(element("button", "link", labelOf(field)), { type: "button" });
+  link.onclick = () => field.querySelector("input, select").focus();
+  return link;
+}
+
+/** Shows each of the error's problems once: at its field, or else in the form's summary. A problem
+ * with no message only marks its field. With no error, clears them. */
 export function showProblems(form, error) {
   for (const old of form.querySelectorAll(".problem")) old.remove();
-  const summary = form.querySelector("[data-problems]");
-  summary.textContent = error?.message ?? "";
-  summary.hidden = !error;
+  const lines = error?.problems?.some(({ message }) => message) || !error ? [] : [error.message];
+  const marked = new Set();
   for (const { field, message } of error?.problems ?? []) {
-    const place = fieldOf(form, field);
-    place?.append(element("p", "problem", message));
-    place?.closest("details")?.setAttribute("open", "");
+    const place = field && fieldOf(form, field);
+    if (place) {
+      marked.add(place);
+      place.append(element("p", "problem", message ?? ""));
+      place.closest("details")?.setAttribute("open", "");
+    } else if (message) lines.push(field ? `${field}: ${message}` : message);
   }
+  const summary = form.querySelector("[data-problems]");
+  summary.replaceChildren(lines.join("\n"));
+  // In a long form the field may be far from the button.
+  if (marked.size && "links" in summary.dataset) {
+    summary.append(`${lines.length ? "\n" : ""}See:`, ...[...marked].map(linkTo));
+  }
+  summary.hidden = !summary.textContent;
 }
 
 /** Runs `work` with the form's main button disabled, and shows what goes wrong. */
@@ -60,7 +108,8 @@ export async function submitting(form, work) {
     await work();
   } catch (error) {
     showProblems(form, error);
-    form.querySelector(".problem, [data-problems]").scrollIntoView({ block: "nearest" });
+    const shown = ".problem:not(:empty), [data-problems]:not([hidden])";
+    form.querySelector(shown).scrollIntoView({ block: "nearest" });
   }
   button.disabled = false;
 }

@@ -1,4 +1,5 @@
-// Bringing a page up to date: each `data-live` region is replaced when the server's copy changes.
+// Bringing a page up to date: each `data-live` region is edited to match the server's copy. Its
+// elements stay, and with them the focus, the scrolling and whatever was typed, ticked or opened.
 
 import { call } from "./api.js";
 
@@ -13,20 +14,33 @@ function localTimes(root) {
   }
 }
 
-function replace(old, fresh) {
-  const { id: focusedId } = document.activeElement;
-  const kept = [...old.querySelectorAll("[id]")].map((e) => [e.id, e.checked, e.scrollLeft]);
-  localTimes(fresh);
-  old.replaceWith(fresh);
-  for (const [id, checked, scrollLeft] of kept) {
-    const element = document.getElementById(id);
-    if (element && checked) element.checked = true;
-    if (element && scrollLeft) element.scrollLeft = scrollLeft;
-    if (id === focusedId) element?.focus({ preventScroll: true });
+const key = (node) => `${node.nodeName}#${node.getAttribute?.("id")}`;
+
+/** Children are matched by their id, or else by their order among those with the same tag. */
+function edit(old, fresh) {
+  if (!fresh.attributes) {
+    if (old.data !== fresh.data) old.data = fresh.data;
+    return;
+  }
+  for (const name of old.getAttributeNames()) {
+    if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  const unused = Map.groupBy(old.childNodes, key);
+  const wanted = [...fresh.childNodes].map((child) => {
+    const same = unused.get(key(child))?.shift();
+    if (same) edit(same, child);
+    return same ?? child;
+  });
+  for (const child of [...unused.values()].flat()) child.remove();
+  for (const [i, child] of wanted.entries()) {
+    if (old.childNodes[i] !== child) old.insertBefore(child, old.childNodes[i] ?? null);
   }
 }
 
-// A click is lost if its element is replaced between the press and the release.
+// A click is lost if its element moves between the press and the release.
 let released = Promise.resolve();
 let release = () => {};
 addEventListener("pointerdown", (event) => {
@@ -44,14 +58,24 @@ export async function refresh() {
   const html = await (await call(location.href)).text();
   await released;
   if (turn !== latest) return;
+  const focused = document.activeElement;
   for (const fresh of regions(new DOMParser().parseFromString(html, "text/html"))) {
     const old = document.getElementById(fresh.id);
     if (old && served.get(fresh.id) !== fresh.outerHTML) {
       served.set(fresh.id, fresh.outerHTML);
-      replace(old, fresh);
+      localTimes(fresh);
+      edit(old, fresh);
     }
   }
+  // An element loses the focus when it is moved.
+  if (document.activeElement !== focused) focused?.focus({ preventScroll: true });
   dispatchEvent(new Event("refreshed"));
+}
+
+/** Shows this page with another query, without a new entry in the browser's history. */
+export function view(url) {
+  history.replaceState(history.state, "", url);
+  return refresh();
 }
 
 localTimes(document);

@@ -1,0 +1,32 @@
+// The ticks in the list of experiments, which hold across its pages and filters.
+
+const STORED = "sweepd-ticked";
+const ticked = new Set(JSON.parse(sessionStorage.getItem(STORED)));
+const [compare, untick] = ["compare", "untick"].map((id) => document.getElementById(id));
+
+function show() {
+  sessionStorage.setItem(STORED, JSON.stringify([...ticked]));
+  const full = ticked.size >= compare.dataset.most;
+  for (const box of document.querySelectorAll("[data-tick]")) {
+    box.checked = ticked.has(box.value);
+    box.disabled = full && !box.checked;
+  }
+  compare.textContent = `Compare ticked${ticked.size ? ` (${ticked.size})` : ""}`;
+  compare.disabled = untick.hidden = !ticked.size;
+}
+
+addEventListener("change", ({ target }) => {
+  if (!("tick" in target.dataset)) return;
+  ticked[target.checked ? "add" : "delete"](target.value);
+  show();
+});
+compare.addEventListener("click", () => {
+  location.assign(`/compare?${new URLSearchParams([...ticked].map((id) => ["id", id]))}`);
+});
+untick.addEventListener("click", () => {
+  ticked.clear();
+  show();
+});
+addEventListener("refreshed", show);
+addEventListener("pageshow", show);
+show();

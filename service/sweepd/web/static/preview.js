@@ -1,0 +1,58 @@
+// What a dry run says of a spec.
+
+import { counted, element } from "./form.js";
+import { rows } from "./spec-fields.js";
+
+const preview = document.getElementById("preview");
+const show = (value) => (typeof value === "number" ? +value.toPrecision(4) : value) + "";
+
+function describe({ choices, otherwise, value, low, high, log, step }) {
+  if (choices) return choices.map(show).join(", ");
+  if (otherwise) return `${show(value)}, or ${describe(otherwise)}`;
+  return `${show(low)} to ${show(high)}${log ? ", log" : ""}${step ? `, by ${step}` : ""}`;
+}
+
+function table([head, ...lines]) {
+  const row = ([name, ...cells], tag) =>
+    element("tr", "", element("th", "", name), ...cells.map((cell) => element(tag, "", cell)));
+  const body = lines.map((line) => row(line, "td"));
+  return lines.length ? element("div", "scroll", element("table", "compact", row(head, "th"), ...body)) : "";
+}
+
+function facts(plan) {
+  const { budget, resources } = plan;
+  // A budget of time alone is given the most trials that an experiment may have.
+  const trials = budget.trials < preview.dataset.mostTrials || !budget.seconds;
+  const limits = [trials && counted(budget.trials, "trial"), budget.seconds && `${budget.seconds} s`];
+  const pairs = [
+    ["Selection", plan.tasks.length ? `${plan.selection}. ${plan.splits}` : ""],
+    ["Objective", plan.objectives.map(({ goal, metric }) => `${goal} ${metric}`).join("; ")],
+    ["Tasks", plan.tasks.join(", ")],
+    ["Budget", limits.filter(Boolean).join(" or ")],
+    ["Space", plan.points ? counted(plan.points, "configuration") : ""],
+    ["Each trial", `${resources.cpu} CPU${resources.gpu ? `, ${resources.gpu} GPU` : ""}`],
+  ].filter(([, value]) => value);
+  return element("dl", "", ...pairs.flatMap(([k, v]) => [element("dt", "", k), element("dd", "", v)]));
+}
+
+/** With no plan, hides it. */
+export function showPreview(plan) {
+  preview.hidden = !plan;
+  if (!plan) return;
+  const samples = plan.samples.slice(0, 3);
+  const drawn = (name) => samples.map((sample) => (name in sample ? show(sample[name]) : ""));
+  preview.replaceChildren(
+    plan.warning ? element("p", "notice oracle", plan.warning) : "",
+    facts(plan),
+    table([
+      ["Samples", ...samples.map((_, i) => `${i + 1}`)],
+      ...Object.keys(plan.space).map((name) => [name, ...drawn(name)]),
+    ]),
+  );
+  for (const row of rows()) {
+    const name = row.dataset.parameter;
+    const fixed = name in plan.defaults ? show(plan.defaults[name]) : "not used";
+    const said = name in plan.space ? `searched: ${describe(plan.space[name])}` : fixed;
+    row.querySelector("[data-mode=auto]").textContent = said;
+  }
+}
