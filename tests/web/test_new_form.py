@@ -30,7 +30,7 @@ def test_entries_outlive_another_trainer_another_data_set_and_a_reload(page):
     choose(page, "trainer", "probe")
     assert "gamma_a" not in page.locator("#text").input_value()
     choose(page, "trainer", "mtuda-rls")
-    choose(page, "data.dataset", "digits-tasks")
+    choose(page, "data.dataset", "mini-digits")
     expect(named(page, "data.train_size")).to_have_value("0.5")
     choose(page, "data.dataset", "two-gaussians")
     expect(page.locator("#text")).to_have_value(before)

@@ -3,7 +3,9 @@
 import { call } from "./api.js";
 import { element } from "./form.js";
 
+const hovers = matchMedia("(hover: hover)").matches;
 const CONFIG = {
+  displayModeBar: hovers && "hover",
   displaylogo: false,
   modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
   showTips: false,
@@ -25,6 +27,9 @@ function themed(layout) {
     plot_bgcolor: colour("--card"),
     font: { color: colour("--muted"), family: getComputedStyle(document.body).fontFamily },
     hovermode: "closest",
+    // A finger that starts on a chart scrolls the page.
+    dragmode: hovers && "zoom",
+    modebar: { bgcolor: colour("--card"), color: colour("--muted"), activecolor: colour("--text") },
     showlegend: true,
     legend: above,
     uirevision: "kept",
@@ -39,7 +44,7 @@ function themed(layout) {
 
 function openTrial({ points: [{ customdata: number }], event }) {
   // A finger has no hover, so its tap only shows the label.
-  if (number === undefined || !matchMedia("(hover: hover)").matches) return;
+  if (number === undefined || !hovers) return;
   const url = `${location.pathname}/trials/${number}`;
   if (event.ctrlKey || event.metaKey) open(url);
   else location.assign(url);
@@ -109,3 +114,6 @@ const watcher = new IntersectionObserver(
 );
 for (const { section } of charts) watcher.observe(section);
 addEventListener("refreshed", updateAll);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+  for (const chart of charts) update(Object.assign(chart, { version: null }));
+});
