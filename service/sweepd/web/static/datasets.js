@@ -1,22 +1,27 @@
 // The form that uploads a data set.
 
 import { call } from "./api.js";
+import { changed, makeEditable, overridden } from "./columns.js";
 import { fieldOf, items, labelOf, refusal, submitting } from "./form.js";
 import { refresh } from "./regions.js";
 
 const form = document.getElementById("upload");
 const rows = () => [...form.querySelectorAll(".part")];
 
+/** The latest upload. While its files are at hand, they can be read again in another way. */
+let last;
+
 /** A browser refuses a file that has been saved again since it was chosen. */
+async function hasChanged(file) {
+  const reader = file?.stream().getReader();
+  return reader?.read().then(() => reader.cancel(), () => true);
+}
+
 async function checkUnchanged() {
   const problems = [];
   for (const [i, row] of rows().entries()) {
     const input = row.querySelector("[type=file]");
-    const reader = input.files[0]?.stream().getReader();
-    try {
-      await reader?.read();
-      await reader?.cancel();
-    } catch {
+    if (await hasChanged(input.files[0])) {
       const message = `${input.files[0].name} has changed or moved since you chose it. Choose it again.`;
       problems.push({ field: `file.${i}`, message });
       input.value = "";
@@ -61,6 +66,26 @@ function inFormsTerms(error) {
   return Object.assign(new Error(text), { problems: [...named].map((name) => ({ field: name })) });
 }
 
+async function store(sent) {
+  const { name } = await (await call("/api/v1/datasets", "POST", sent)).json();
+  last = { name, sent };
+}
+
+const lastCard = () => last && document.getElementById(`dataset-${last.name}`);
+
+/** A stored data set never changes, so it is replaced; if that is refused, it is put back. */
+async function readAgain(columns) {
+  for (const file of [...last.sent.values()].filter((value) => value instanceof File)) {
+    if (await hasChanged(file)) throw new Error(`${file.name} has changed or moved since the upload.`);
+  }
+  await call(`/api/v1/datasets/${last.name}`, "DELETE");
+  await store(overridden(last.sent, columns)).catch(async (error) => {
+    await store(last.sent);
+    throw inFormsTerms(error);
+  });
+  await refresh();
+}
+
 document.getElementById("add-part")?.addEventListener("click", () => {
   const row = form.querySelector(".part").cloneNode(true);
   for (const input of row.querySelectorAll("input")) input.value = "";
@@ -77,14 +102,28 @@ form?.addEventListener("submit", async (event) => {
   waiting.hidden = false;
   await submitting(form, async () => {
     await checkUnchanged();
-    const response = await call("/api/v1/datasets", "POST", body()).catch(async (error) => {
+    await store(body()).catch(async (error) => {
       if (!error.status) await checkUnchanged();
       throw inFormsTerms(error);
     });
-    const { name } = await response.json();
     form.reset();
     await refresh();
-    document.getElementById(`dataset-${name}`).scrollIntoView({ block: "center" });
+    lastCard().scrollIntoView({ block: "start" });
   });
   waiting.hidden = true;
+});
+
+addEventListener("refreshed", () => {
+  const columns = lastCard()?.querySelector(".columns form");
+  if (!columns) return;
+  const button = columns.querySelector("button");
+  columns.closest("details").open = true;
+  for (const part of columns.querySelectorAll("[data-editable]")) part.hidden = false;
+  makeEditable(columns);
+  columns.onchange = () => (button.disabled = !changed(columns).length);
+  columns.onsubmit = async (event) => {
+    event.preventDefault();
+    await submitting(columns, () => readAgain(columns));
+    columns.onchange();
+  };
 });
