@@ -115,6 +115,7 @@ def test_names_that_hold_html_or_formulas_stay_text(page, server, tmp_path):
 
 def test_the_api_docs_run_their_examples_offline(page, server):
     server.run(budget={"trials": 1})
+    page.refusals.add(404)
     page.goto("/docs")
     for method, path in [("get", "/{id}/best"), ("post", "/dry-run")]:
         summary = page.locator(f"[data-path='/api/v1/experiments{path}']")

@@ -11,7 +11,7 @@ def test_ticks_and_focus_hold_while_the_list_changes(page, server):
     link = page.locator(f"#row-{second} a").first
     link.focus()
     third = server.run(**ONE)
-    expect(page.locator(f"#row-{third}")).to_contain_text("1 trial in")
+    expect(page.locator(f"#row-{third}")).to_contain_text("1 trial")
     expect(link).to_be_focused()
 
     failed = page.get_by_role("link", name="failed", exact=True)

@@ -26,7 +26,7 @@ def test_a_file_that_was_mended_is_asked_for_again(page, tmp_path):
     path = table(tmp_path / "mended.csv", "x,y,label", *ROWS, "1,2,a,too,many")
     fill(page, "web-mended", path, "lab")
     upload(page)
-    expect(page.locator("[data-problems]")).to_contain_text("mended.csv")
+    expect(page.locator("#upload [data-problems]")).to_contain_text("mended.csv")
     os.utime(table(path, "x,y,label", *ROWS), (1e9, 1e9))
     upload(page)
     expect(page.locator(".part .problem")).to_contain_text("Choose it again")

@@ -20,9 +20,18 @@ router = APIRouter()
 FIRST_TRAINER = "mtuda-rls"
 
 
+def _branches(schema: dict[str, Any]) -> list[dict[str, Any]]:
+    """The types of a union, however it is nested, but for null."""
+    if "anyOf" in schema:
+        return [branch for each in schema["anyOf"] for branch in _branches(each)]
+    return [] if schema.get("type") == "null" else [schema]
+
+
 def _control(schema: dict[str, Any]) -> dict[str, Any]:
     """What an input needs of a property's JSON Schema."""
-    own = next((s for s in schema.get("anyOf", ()) if s.get("type") != "null"), schema)
+    branches = _branches(schema)
+    # Where a number or a word will do, the input is a number's, which lets words through.
+    own = next((s for s in branches if s.get("type") in ("integer", "number")), branches[0])
     kind = "number" if own.get("type") == "integer" else own.get("type", "string")
     options = [own["const"]] if "const" in own else own.get("enum")
     return {
