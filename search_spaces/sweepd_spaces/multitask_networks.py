@@ -19,7 +19,12 @@ from sweepd_spaces.strict import FieldError
 
 SMALLEST_IMAGE = 8
 """The shortest side that the convolutional networks can pool twice."""
+CHECKED_AUGMENTATION = {"jitter": 1.0, "invert": 0.25, "shuffle_channels": 0.5}
+"""The `tuned` recipe's for small images."""
+EMBEDDING_WIDTH = 256
+"""The most bins of all columns together."""
 
+_TABLE: Condition = {"network": "mlp"}
 _ROWS: Condition = {"network": ["mlp", "frozen"]}
 _SMALL: Condition = {"network": ["lenet", "convnet"]}
 _IMAGES: Condition = {"network": ["lenet", "convnet", "finetune"]}
@@ -59,10 +64,31 @@ class NetworkParams(Params):
         le=0.9,
     )
 
-    scaling: Literal["none", "center", "standardize", "sqrt-l2"] = hyper(
+    members: int = hyper(
+        1,
+        "The size of an ensemble whose members share all but a factor on each input and feature. "
+        "Each member draws its own batches.",
+        when=_TABLE,
+        ge=1,
+        le=64,
+    )
+    bins: int = hyper(
+        0,
+        f"Also embed each numeric column in this many quantile bins; {EMBEDDING_WIDTH} in all.",
+        when=_TABLE,
+        ge=0,
+        le=EMBEDDING_WIDTH,
+    )
+    task_input: bool = hyper(
+        False,
+        "Give the network each row's task, where it is known. It also learns to do without.",
+        when=_TABLE,
+    )
+    scaling: Literal["none", "center", "standardize", "robust", "l2", "sqrt-l2"] = hyper(
         "standardize",
-        "`center` gives all columns one scale and `standardize` each its own; `sqrt-l2`, for "
-        "counts, takes square roots and unit rows before centring.",
+        "`center` gives all columns one scale and `standardize` each its own; `robust` uses "
+        "quartiles, and clips smoothly. `l2` takes unit rows before centring, and `sqrt-l2`, for "
+        "counts, square roots before that.",
         search=Choices(choices=["center", "standardize", "sqrt-l2"]),
         when=_ROWS,
     )
@@ -101,6 +127,12 @@ class NetworkParams(Params):
         when=_IMAGES,
         ge=0,
         le=1,
+    )
+    check_augmentation: bool = hyper(
+        False,
+        "Use the `tuned` recipe's `jitter`, `invert` and `shuffle_channels` only where the "
+        "training images show each to keep the class. Other values of them are used as given.",
+        when=_SMALL,
     )
 
     epochs: int = hyper(50, "Passes over the training rows.", ge=1, le=10_000)
@@ -197,6 +229,19 @@ class NetworkParams(Params):
     def frozen_backbone(self) -> str | None:
         return self.backbone if self.network == "frozen" else None
 
+    def ensemble_size(self) -> int:
+        return self.members if self.network == "mlp" else 1
+
+    def takes_task(self) -> bool:
+        return self.task_input and self.network == "mlp"
+
+    def embedding_width(self, columns: int) -> int:
+        return min(self.bins * columns, EMBEDDING_WIDTH) if self.network == "mlp" else 0
+
+    def prediction_batch(self, on_gpu: bool) -> int:
+        rows = {"finetune": 8, "lenet": 32, "convnet": 128}.get(self.network, 1024)
+        return rows * (8 if on_gpu else 1) // self.ensemble_size()
+
     def passes(self) -> float:
         """The forward passes whose activations a step holds at once, in whole batches."""
         return 1
@@ -265,7 +310,7 @@ def _tuned(network: Value, data: DataProfile | None) -> dict[str, Value]:
         values |= {"backbone": FINETUNED_BACKBONE, "head_steps": 300, "keep_statistics": True}
         batch = 32
     elif optimizer == "muon":
-        values |= {"jitter": 1.0, "invert": 0.25, "shuffle_channels": 0.5}
+        values |= {**CHECKED_AUGMENTATION, "check_augmentation": True}
         epochs = max(24, enough)
     elif network == "frozen":
         values |= {"hidden": 256, "dropout": 0.4, "scaling": "center"}

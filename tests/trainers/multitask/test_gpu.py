@@ -1,4 +1,5 @@
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -49,9 +50,32 @@ def test_cuda_graphs_train_as_plain_steps_do(started, images, name, network, mon
         monkeypatch.setattr(replay, "WORTH_RECORDING", least)
         given = {"network": network, "batch_size": 4, "lr": 1e-3, "epochs": 3}
         trainer = started(name, images, Context(device="cuda"), **given)
-        return [trainer.step()["loss"] for _ in range(3)]
+        each = [trainer.step()["loss"] for _ in range(3)]
+        assert "failed" not in str(trainer.notes())
+        return each
 
     assert losses(3) == pytest.approx(losses(1000), rel=0.03)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_table_ensemble_learns_in_cuda_graphs(trained, table, name):
+    data = replace(table, class_weights=np.ones(3), target=table.x)
+    given = {"members": 4, "bins": 4, "task_input": True, "batch_size": 4, "epochs": 8}
+    trainer = trained(name, data, Context(device="cuda"), **given)
+    assert (trainer.predict(data.x, data.task).argmax(1) == data.y).mean() > 0.9
+    assert "graphs" not in trainer.notes()
+
+
+def test_a_step_that_cannot_be_recorded_runs_plainly_and_harms_no_later_trial(started, table):
+    def losses(trainer):
+        return [trainer.step()["loss"] for _ in range(3)]
+
+    broken, sound = (started("pooled", table, Context(device="cuda"), batch_size=4) for _ in "ab")
+    loss = broken.loss
+    broken.loss = lambda x, y, task: loss(x, y, task) + 0 * y[0].item()
+    assert losses(broken) == pytest.approx(losses(sound), rel=0.01)
+    assert "CUDA graphs failed" in broken.notes()["graphs"]
+    assert "graphs" not in sound.notes()
 
 
 def test_frozen_features_agree_with_the_cpus(images, weights_folder):

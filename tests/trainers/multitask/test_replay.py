@@ -47,7 +47,7 @@ class Recording(TorchDispatchMode):
 @pytest.mark.parametrize(
     "given",
     [
-        {"network": "mlp"},
+        {"network": "mlp", "members": 2, "bins": 4, "task_input": True},
         {"network": "convnet", "channels": 4, "flip": True},
         {"recipe": "paper"},
     ],
@@ -71,6 +71,25 @@ def test_replayed_steps_train_exactly_as_plain_ones(started, images, name, given
     monkeypatch.setattr(base, "replay_on_gpu", partial(replay.replay, record=record))
     np.testing.assert_equal(weights(3), weights(1000))
     assert len(recordings) == 2
+
+
+def test_a_failed_recording_falls_back_to_plain_steps_and_says_so(started, table, monkeypatch):
+    tries = []
+
+    def record(call):
+        tries.append(call)
+        for weight in failing.network.parameters():
+            weight.grad = torch.full_like(weight, torch.nan)  # as a broken-off recording leaves it
+        raise RuntimeError("operation not permitted when stream is capturing\nadvice")
+
+    failing, plain = (
+        started("pooled", table, batch_size=4, schedule="step", lr=2**-7) for _ in "ab"
+    )
+    monkeypatch.setattr(base, "replay_on_gpu", partial(replay.replay, record=record))
+    failing.replays = lambda: True
+    assert failing.step() == plain.step()
+    assert len(tries) == 1
+    assert failing.notes()["graphs"].endswith("when stream is capturing")
 
 
 def test_each_batch_runs_once_in_order_whatever_its_size():

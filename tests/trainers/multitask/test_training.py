@@ -175,6 +175,17 @@ def test_hardware_with_bfloat16_learns_in_it(trained, images, monkeypatch, secon
     assert accuracy(trainer, images) > 0.9
 
 
+def test_where_bfloat16_fails_training_goes_on_in_float32_and_says_so(started, images, monkeypatch):
+    def refuse(*arguments):
+        raise RuntimeError("no kernel for BFloat16")
+
+    monkeypatch.setattr(torch, "autocast", refuse)
+    monkeypatch.setattr(base, "native_bfloat16", lambda device: True)
+    trainer = started("epi-conmtl", images, channels=4)
+    assert np.isfinite(trainer.step()["loss"])
+    assert trainer.notes()["precision"].endswith("float32 was used: no kernel for BFloat16")
+
+
 @pytest.mark.parametrize(("name", "reference"), [("adam", "Adam"), ("adamw", "AdamW")])
 def test_adam_steps_as_torchs_does(name, reference):
     ours, theirs = (torch.linspace(-1, 1, 5).requires_grad_() for _ in range(2))

@@ -29,7 +29,7 @@ class Critics(nn.Module):
 
     def score(self, x: Tensor) -> Tensor:
         """(pairs, rows, width) to (pairs, rows)."""
-        return (functional.elu(torch.baddbmm(self.bias, x, self.hidden)) @ self.output)[:, :, 0]
+        return (functional.elu(torch.baddbmm(self.bias, x, self.hidden)) * self.output.mT).sum(2)
 
     def forward(self, features: Tensor, shares: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
         """The (tasks, tasks) Wasserstein estimates d, and a loss worth Σ_{t<k} weights·d.

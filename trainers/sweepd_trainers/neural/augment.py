@@ -20,7 +20,7 @@ def augment(x: Tensor, params: NetworkParams, size: tuple[int, ...], epoch: int)
     if params.network == "finetune":
         x = _resample(x, random_crops(len(x), params.crop, x.device), size)
     elif params.jitter:
-        x = _resample(x, _jitters(len(x), strength * params.jitter, x.device), size)
+        x = jittered(x, strength * params.jitter, size)
     if params.flip:
         x = torch.where(chosen(0.5), x.flip(3), x)
     if params.invert:
@@ -30,6 +30,10 @@ def augment(x: Tensor, params: NetworkParams, size: tuple[int, ...], epoch: int)
         noise = torch.rand(len(x), 3, 1, 1, device=x.device) * shuffled
         x = x.gather(1, noise.argsort(dim=1, stable=True).expand_as(x))
     return x
+
+
+def jittered(x: Tensor, strength: float, size: tuple[int, ...]) -> Tensor:
+    return _resample(x, _jitters(len(x), strength, x.device), size)
 
 
 def random_crops(rows: int, least_area: float, device: torch.device) -> Tensor:

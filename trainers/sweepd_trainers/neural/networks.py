@@ -1,6 +1,6 @@
 """The network of every neural trainer: a trunk for the kind of input, dense layers and heads."""
 
-from math import prod
+from math import log, prod
 from pathlib import Path
 from typing import cast
 
@@ -13,40 +13,7 @@ from sweepd_spaces.multitask_networks import SMALLEST_IMAGE, NetworkParams
 from sweepd_trainers.backbones import Backbone, centre, load_backbone
 from sweepd_trainers.contract import Shape
 from sweepd_trainers.neural.lenet import LeNet
-
-
-class Scaling(nn.Module):
-    """Brings flattened rows to mean 0 and scale 1, by statistics of the training rows."""
-
-    mean: Tensor
-    factor: Tensor
-
-    def __init__(self, width: int, kind: str) -> None:
-        super().__init__()
-        self.width, self.kind = width, kind
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("factor", torch.ones(width))
-
-    def fit(self, rows: Tensor) -> None:
-        if self.kind == "none":
-            return
-        mean, variance = torch.zeros(2, self.width, dtype=torch.float64, device=rows.device)
-        chunks = rows.split(max(1, 2**22 // self.width))
-        for chunk in chunks:
-            mean += self._transform(chunk).sum(0, dtype=torch.float64)
-        mean /= len(rows)
-        for chunk in chunks:
-            variance += (self._transform(chunk) - mean).square().sum(0) / len(rows)
-        spread = variance if self.kind == "standardize" else variance.mean()
-        self.mean.copy_(mean)
-        self.factor.copy_(torch.where(variance > 0, spread.rsqrt(), 0))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return (self._transform(x) - self.mean) * self.factor
-
-    def _transform(self, x: Tensor) -> Tensor:
-        x = x.flatten(1) / 255 if x.dtype == torch.uint8 else x
-        return functional.normalize(x.sign() * x.abs().sqrt()) if self.kind == "sqrt-l2" else x
+from sweepd_trainers.neural.tabular import MemberFactors, Scaling, flat
 
 
 class ConvNet(nn.Module):
@@ -112,8 +79,11 @@ class Network(nn.Module):
         self.size: tuple[int, ...] = ()
         """Of the images that the trunk takes; empty if it takes flat rows."""
         self.grey, self.mixed_precision, self.heads = False, False, heads
+        self.members = params.ensemble_size()
+        self.tasks = shape.tasks if params.takes_task() else 0
+        """The columns that name a row's task."""
         if params.network in ("mlp", "frozen"):
-            self.trunk = Scaling(prod(shape.row), params.scaling)
+            self.trunk = Scaling(prod(shape.row), params, self.tasks)
         elif params.network == "finetune":
             self.trunk = load_backbone(params.backbone, folder, pretrained=pretrained)
             self.size = (self.trunk.size,) * 2
@@ -133,10 +103,21 @@ class Network(nn.Module):
             self.dense.extend([nn.Dropout(params.dropout), nn.Linear(inputs, params.hidden)])
             if params.layers:
                 self.dense.append(nn.ELU() if params.network == "lenet" else nn.GELU())
+        if self.members > 1:
+            self.dense.insert(0, MemberFactors(self.members, self.trunk.width))
+            self.dense.append(MemberFactors(self.members, params.hidden))
         self.head = nn.Linear(params.hidden, heads * shape.classes)
 
-    def inputs(self, rows: Tensor, *, whole: bool = False) -> Tensor:
-        """Stored rows as the network takes them; `whole` leaves cropping to the augmentation."""
+    def inputs(self, rows: Tensor, task: Tensor | None = None, *, whole: bool = False) -> Tensor:
+        """Stored rows as the network takes them; `whole` leaves cropping to the augmentation.
+
+        A `task` of −1 is unknown.
+        """
+        if self.tasks:
+            if task is None:
+                return functional.pad(flat(rows), (0, self.tasks))
+            named = task[:, None] == torch.arange(self.tasks, device=task.device)
+            return torch.cat([flat(rows), named], 1)
         if not self.size:
             return rows
         if isinstance(self.trunk, Backbone) and not whole:
@@ -157,5 +138,25 @@ class Network(nn.Module):
                 x = self.trunk(x).float()
         else:
             x = self.trunk(x)
+        if self.training or self.members == 1:
+            return self._above_trunk(x)
+        features, logits = self._above_trunk(x.repeat_interleave(self.members, 0))
+        chances = logits.unflatten(0, (-1, self.members)).log_softmax(3)
+        mean = features.unflatten(0, (-1, self.members)).mean(1)
+        return mean, chances.logsumexp(1) - log(self.members)
+
+    @torch.no_grad()
+    def treat_as_unknown(self, absent: list[int]) -> None:
+        """Answer for tasks that have no training rows as for an unknown task."""
+        if self.heads > 1:
+            present = [task for task in range(self.heads) if task not in absent]
+            for weight in self.head.parameters():
+                heads = weight.view(self.heads, -1)
+                heads[absent] = heads[present].mean(0)
+        if self.tasks:
+            first = next(layer for layer in self.dense if isinstance(layer, nn.Linear))
+            first.weight[:, -self.tasks :][:, absent] = 0
+
+    def _above_trunk(self, x: Tensor) -> tuple[Tensor, Tensor]:
         features = self.dense(x)
         return features, self.head(features).unflatten(1, (self.heads, -1))

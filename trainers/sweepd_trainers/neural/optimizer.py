@@ -55,6 +55,9 @@ class Group(nn.Module):
         gradients = [weight.grad for weight in self.weights if weight.grad is not None]
         with torch.no_grad():
             self._update(live, gradients, lr * self.scale)
+        self.clear()
+
+    def clear(self) -> None:
         for weight in self.weights:
             weight.grad = None
 

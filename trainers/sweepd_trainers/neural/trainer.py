@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from math import ceil
 from typing import TypeVar
 
@@ -10,23 +11,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sweepd_spaces.multitask_networks import NetworkParams
+from sweepd_spaces.multitask_networks import CHECKED_AUGMENTATION, NetworkParams
 from sweepd_trainers.contract import Array, State, Trainer, TrainingData
+from sweepd_trainers.devices import cause, native_bfloat16, use_built_kernels
 from sweepd_trainers.neural.augment import augment
-from sweepd_trainers.neural.networks import Network, Scaling
+from sweepd_trainers.neural.augment_check import doubtful_augmentations
+from sweepd_trainers.neural.networks import Network
 from sweepd_trainers.neural.optimizer import Adam, Group, Muon, rate
 from sweepd_trainers.neural.replay import replay_on_gpu
+from sweepd_trainers.neural.tabular import Scaling
 
 N = TypeVar("N", bound=NetworkParams)
 
 HEAD_BATCH, HEAD_RATE = 128, 3e-3
 HEAD_OPTIMIZER = {"optimizer": "adamw", "weight_decay": 1.0}
-
-
-def native_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+TASK_HIDDEN = 0.2
+"""The share of rows trained without their task, so that the network can do without it."""
 
 
 class NeuralTrainer(Trainer[N]):
@@ -63,15 +63,24 @@ class NeuralTrainer(Trainer[N]):
         self._x = self.on_device("x", data.x)
         self._y = torch.tensor(data.y, dtype=torch.long, device=self.device)
         self._task = torch.tensor(data.task, dtype=torch.long, device=self.device)
+        self._absent = np.setdiff1d(np.arange(self.shape.tasks), data.task).tolist()
+        self._class_weights = None
+        if data.class_weights is not None:
+            self._class_weights = torch.tensor(data.class_weights).float().to(self.device)
+        self._notes: dict[str, str] = {}
+        self._augmentation = self._checked_augmentation()
         self.extras = nn.Module()
         with self._seeded():
             self._build(pretrained=True)
             self.prepare()
-        self.extras.to(self.device)
         if isinstance(self.network.trunk, Scaling):
-            self.network.trunk.fit(self._x)
+            self.network.trunk.fit(self._x if self._x.is_cpu else _tensor(data.x))
+        self.network.to(self.device)
+        self.extras.to(self.device)
+        self._total = torch.zeros((), device=self.device)
         if self.params.recipe == "tuned" and self.params.network in ("convnet", "finetune"):
             self.network.mixed_precision = native_bfloat16(self.device)
+        self._untried = self.network.mixed_precision
         self._groups = self._optimizer()
         self._progress = nn.ModuleList([self.extras, *self._groups])
         # Once it has freed a large block, glibc keeps a step's activations mapped between steps.
@@ -84,42 +93,70 @@ class NeuralTrainer(Trainer[N]):
         self.network.train()
         if self.params.network == "finetune" and self.params.keep_statistics:
             self.network.trunk.eval()
-        count = ceil(len(self._y) / self.params.batch_size)
-        total = torch.zeros((), device=self.device)
-
-        def train(rows: Tensor, lr: Tensor | float) -> None:
-            x = self.augmented(self._x[rows])
-            total.add_(self.backward(x, self._y[rows], self._task[rows]).detach())
-            for group in self._groups:
-                group.step(lr)
-
+        self._total.zero_()
         with self._seeded(), torch.enable_grad():
-            order = torch.randperm(len(self._y), device=self.device).tensor_split(count)
-            rates = [rate(self.params, self.epoch - 1, i, count) for i in range(count)]
-            batches = list(zip(order, rates, strict=True))
-            if self.replays():
-                replay_on_gpu(train, batches)
-            else:
+            batches = self.batches()
+            if not self.replays():
                 for batch in batches:
-                    train(*batch)
+                    self.train_batch(*batch)
+            elif failure := replay_on_gpu(self.train_batch, batches):
+                self._notes["graphs"] = f"CUDA graphs failed, so steps ran singly: {failure}"
         self.end_epoch()
-        return {"loss": total.item() / count}
+        if self._absent:
+            self.network.treat_as_unknown(self._absent)
+        return {"loss": self._total.item() / len(batches)}
+
+    def batches(self) -> list[tuple[Tensor, float]]:
+        """This epoch's rows and rates. Each member of an ensemble has its own order of the rows."""
+        rows, members = len(self._y), range(self.network.members)
+        count = ceil(rows / self.params.batch_size)
+        orders = torch.stack([torch.randperm(rows, device=self.device) for _ in members], 1)
+        return [
+            (batch.flatten(), rate(self.params, self.epoch - 1, i, count))
+            for i, batch in enumerate(orders.tensor_split(count))
+        ]
+
+    def train_batch(self, rows: Tensor, lr: Tensor | float) -> None:
+        y, task = self._y[rows], self._task[rows]
+        x = self.augmented(self._x[rows], task)
+        for group in self._groups:
+            group.clear()
+        untried, self._untried = self._untried, False
+        try:
+            loss = self.backward(x, y, task)
+        except RuntimeError as error:
+            if not untried or isinstance(error, torch.OutOfMemoryError):
+                raise
+            self.network.mixed_precision = False
+            self._notes["precision"] = f"bfloat16 failed, so float32 was used: {cause(error)}"
+            self.train_batch(rows, lr)
+            return
+        self._total.add_(loss.detach())
+        for group in self._groups:
+            group.step(lr)
 
     def replays(self) -> bool:
         """Whether steps run as CUDA graphs, under the rules in `replay`."""
-        return self.device.type == "cuda" and self.params.network != "finetune"
+        small = self.params.network != "finetune"
+        return self.device.type == "cuda" and small and "graphs" not in self._notes
 
-    def augmented(self, rows: Tensor) -> Tensor:
-        x, size = self.network.inputs(rows, whole=True), self.network.size
-        return augment(x, self.params, size, self.epoch - 1) if size else x
+    def augmented(self, rows: Tensor, task: Tensor | None = None) -> Tensor:
+        if task is not None and self.network.tasks:
+            task = task.masked_fill(torch.rand(len(task), device=task.device) < TASK_HIDDEN, -1)
+        x, size = self.network.inputs(rows, task, whole=True), self.network.size
+        return augment(x, self._augmentation, size, self.epoch - 1) if size else x
 
     def cross_entropy(self, logits: Tensor, y: Tensor, reduction: str = "mean") -> Tensor:
-        smoothing = self.params.label_smoothing
-        return functional.cross_entropy(logits, y, reduction=reduction, label_smoothing=smoothing)
+        """With each row weighted by its class, where the data has class weights."""
+        loss = partial(functional.cross_entropy, label_smoothing=self.params.label_smoothing)
+        if self._class_weights is None:
+            return loss(logits, y, reduction=reduction)
+        losses = loss(logits, y, reduction="none") * self._class_weights[y]
+        return losses.mean() if reduction == "mean" else losses
 
     def on_device(self, name: str, rows: Array) -> Tensor:
         def move() -> Tensor:
-            return torch.from_numpy(np.require(rows, requirements=["C", "W"])).to(self.device)
+            return _tensor(rows).to(self.device)
 
         if self.device.type == "cpu":
             return move()
@@ -127,13 +164,13 @@ class NeuralTrainer(Trainer[N]):
 
     def predict(self, x: Array, task: Array | None = None) -> Array:
         """Each row's own head, or the mean of the heads where the task is not known."""
-        logits = self._evaluate(x, output=1)
+        logits = self._evaluate(x, task, output=1)
         if task is None or self.network.heads == 1:
             return logits.mean(axis=1)
-        return logits[np.arange(len(x)), task]
+        return np.where(task[:, None] < 0, logits.mean(axis=1), logits[np.arange(len(x)), task])
 
     def embed(self, x: Array, task: Array | None = None) -> Array:
-        return self._evaluate(x, output=0)
+        return self._evaluate(x, task, output=0)
 
     def weights(self) -> State:
         return _save(self.network)
@@ -142,6 +179,7 @@ class NeuralTrainer(Trainer[N]):
         if not hasattr(self, "network"):
             with torch.random.fork_rng(devices=[]):
                 self._build(pretrained=False)
+            self.network.to(self.device)
         _load(self.network, weights)
 
     def progress(self) -> State:
@@ -152,7 +190,25 @@ class NeuralTrainer(Trainer[N]):
         _load(self._progress, {name: a for name, a in progress.items() if name != "epoch"})
 
     def notes(self) -> dict[str, str]:
-        return {"precision": "trained in bfloat16"} if self.network.mixed_precision else {}
+        notes = {"precision": "trained in bfloat16"} if self.network.mixed_precision else {}
+        if self.network.tasks > 1 and self.network.heads == 1:
+            notes["task_input"] = "the model predicts best when it is given each row's task"
+        return notes | getattr(self, "_notes", {})
+
+    def _checked_augmentation(self) -> NetworkParams:
+        params, data = self.params, self.data
+        usual = [n for n, value in CHECKED_AUGMENTATION.items() if getattr(params, n) == value]
+        if not (usual and params.active().get("check_augmentation")):
+            return params
+        doubtful = self.context.cache.get(
+            (data.key, "augmentation"), lambda: doubtful_augmentations(data.x, data.y)
+        )
+        if off := [name for name in usual if name in doubtful]:
+            self._notes["augmentation"] = (
+                f"left out {' and '.join(off)}: the training images do not show that the class "
+                "stays the same (check_augmentation: false overrides this)"
+            )
+        return params.model_copy(update=dict.fromkeys(off, 0.0))
 
     def _fit_head(self) -> None:
         """The gradients of a random head would damage a backbone that has few rows to mend it."""
@@ -173,7 +229,8 @@ class NeuralTrainer(Trainer[N]):
     def _build(self, pretrained: bool) -> None:
         folder = self.context.weights_folder
         self.network = Network(self.params, self.shape, self.head_count(), folder, pretrained)
-        self.network.to(self.device)
+        if self.device.type == "cuda":
+            use_built_kernels()
 
     def _optimizer(self) -> list[Group]:
         params, network = self.params, self.network
@@ -201,17 +258,24 @@ class NeuralTrainer(Trainer[N]):
             yield
 
     @torch.no_grad()
-    def _evaluate(self, x: Array, output: int) -> Array:
-        self.network.eval()
+    def _evaluate(self, x: Array, task: Array | None, output: int) -> Array:
+        network = self.network.eval()
         if not len(x):
-            return self._evaluate(np.zeros((1, *self.shape.row), x.dtype), output)[:0]
-        size = {"finetune": 8, "lenet": 32, "convnet": 128}.get(self.params.network, 1024)
-        size *= 1 if self.device.type == "cpu" else 8
-        chunks = (
-            torch.tensor(np.ascontiguousarray(x[i : i + size])) for i in range(0, len(x), size)
+            return self._evaluate(np.zeros((1, *self.shape.row), x.dtype), None, output)[:0]
+        size = self.params.prediction_batch(on_gpu=self.device.type != "cpu")
+
+        def part(array: Array, start: int) -> Tensor:
+            return torch.tensor(np.ascontiguousarray(array[start : start + size])).to(self.device)
+
+        inputs = (
+            network.inputs(part(x, i), None if task is None else part(task, i))
+            for i in range(0, len(x), size)
         )
-        inputs = (self.network.inputs(chunk.to(self.device)) for chunk in chunks)
-        return torch.cat([self.network(batch)[output] for batch in inputs]).cpu().numpy()
+        return torch.cat([network(batch)[output] for batch in inputs]).cpu().numpy()
+
+
+def _tensor(rows: Array) -> Tensor:
+    return torch.from_numpy(np.require(rows, requirements=["C", "W"]))
 
 
 def _save(module: nn.Module) -> State:
