@@ -94,6 +94,12 @@ class LogisticParams(FeatureParams):
             del space["per_task"]
         return space
 
+    @classmethod
+    def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
+        space = cls.default_space(given, data)
+        starts: list[dict[str, Value]] = [{"scaling": "sqrt-l2", "c": 0.01}] * ("scaling" in space)
+        return starts + [{"c": 0.1, "per_task": 0.5}] * ("per_task" in space)
+
 
 class ForestParams(FeatureParams):
     trees: int = hyper(100, "Trees in the forest.", ge=1, le=5000)
@@ -112,6 +118,10 @@ class ForestParams(FeatureParams):
     min_leaf: int = hyper(
         1, "The fewest rows in a leaf.", search=Choices(choices=[1, 2, 4, 8]), ge=1, le=10_000
     )
+
+    @classmethod
+    def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
+        return [{"splits": "random", "features": 2.0, "min_leaf": 2}, {"splits": "random"}]
 
     def memory(self, data: DataProfile | None) -> int:
         nodes = self.trees * min(data.rows, TREE_ROWS) if data else 0
@@ -158,6 +168,12 @@ class BoostingParams(FeatureParams):
         most = float(cls.defaults(given, data).get("columns") or 1)
         columns = Range(low=round(most / 5, 4), high=most)
         return super().default_space(given, data) | {"columns": columns}
+
+    @classmethod
+    def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
+        """Small random trees, which suit noisy labels."""
+        columns = round(0.4 * float(cls.defaults(given, data).get("columns") or 1), 4)
+        return [{"leaves": 8, "lr": 0.06, "columns": columns, "splits": "random", "min_leaf": 5}]
 
 
 def _declare(

@@ -14,7 +14,7 @@ from PIL import Image
 from scipy.io import savemat
 
 from sweepd.data.parts import ReadOptions, Upload
-from sweepd.data.splits.splits import plan
+from sweepd.data.splits.splits import make_splits
 from sweepd.data.store import DatasetStore
 from sweepd.errors import Invalid, TooLarge
 from sweepd.spec.data import DataSpec
@@ -120,9 +120,9 @@ def test_any_grid_of_cells_is_read_or_refused(grid):
 def test_any_split_is_refused_or_covers_the_rows_without_leaks(rows, train_size, validation_size):
     x, y = np.array([(0, 0), (1, 1), *rows]).T
     dataset = store("t.npz", saved(lambda file: np.savez(file, X=x[:, None], y=y)))
-    spec = DataSpec(dataset="d", train_size=train_size, validation_size=validation_size)
+    spec = DataSpec(dataset="d", train_size=train_size, validation_size=validation_size, folds=1)
     try:
-        part = plan(dataset, spec, "multitask").problem.parts[0]
+        part = make_splits(dataset, spec, "multitask").problem.parts[0]
     except FieldError:
         return
     sides = [part.train.index, part.scored.index, part.test.index]

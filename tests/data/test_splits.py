@@ -1,9 +1,14 @@
+import tracemalloc
+
 import numpy as np
+import pandas as pd
 import pytest
 
-from sweepd.data.splits.splits import plan
+from sweepd.data.splits import pairs, sampling
+from sweepd.data.splits.splits import Splits, infer_family, make_splits
 from sweepd.spec.data import DataSpec
 from sweepd_spaces.strict import FieldError
+from sweepd_trainers.evaluation import evaluate
 
 SORTED = np.repeat([0.0, 1, 2], [100, 60, 40])
 NONE = np.full(200, np.nan)
@@ -11,11 +16,21 @@ FEW = np.where(np.arange(200) % 20, np.nan, SORTED)
 
 
 def adapt(dataset, selection=None, **spec):
-    return plan(dataset, DataSpec(dataset="d", **spec), "adaptation", selection)
+    spec = DataSpec(dataset="d", **{"folds": 1} | spec)
+    return make_splits(dataset, spec, "adaptation", selection)
 
 
 def multitask(dataset, selection=None, **spec):
-    return plan(dataset, DataSpec(dataset="d", **spec), "multitask", selection)
+    spec = DataSpec(dataset="d", **{"folds": 1} | spec)
+    return make_splits(dataset, spec, "multitask", selection)
+
+
+def score(planned, predictions):
+    return evaluate(planned.outputs_of(predictions), planned.truth())
+
+
+def table(planned, predictions):
+    return list(planned.prediction_table(planned.outputs_of(predictions))[1])
 
 
 def sides(planned):
@@ -58,7 +73,7 @@ def test_target_labels_cannot_reach_the_problem(add_arrays, selection):
     plans = [adapt(add_arrays(source=SORTED, target=y), selection) for y in targets]
     assert len({(p.problem.key, p.problem.inputs_key, p.profile) for p in plans}) == 1
     assert selection == "label-free" or "held out of the source" in plans[0].description
-    assert plans[-1].score(np.zeros(200, int)) is None
+    assert score(plans[-1], np.zeros(200, int)) is None
 
 
 def test_test_labels_cannot_reach_a_multitask_problem(add_arrays):
@@ -72,7 +87,7 @@ def test_the_spelling_of_labels_changes_only_the_predictions_spelling(add_arrays
     named = multitask(add_arrays(a=np.array(names)[SORTED.astype(int)]))
     assert all(map(np.array_equal, sides(plain), sides(named)))
     assert np.array_equal(plain.problem.parts[0].train.y, named.problem.parts[0].train.y)
-    assert list(named.prediction_rows(perfect(plain))) == [
+    assert table(named, perfect(plain)) == [
         ("a", row, names[int(SORTED[row])]) for row in sides(plain)[2]
     ]
 
@@ -81,13 +96,11 @@ def test_a_score_is_the_mean_over_tasks_and_an_unseen_class_is_wrong(add_arrays)
     dataset = add_arrays(a=SORTED[:160], b=SORTED, c=NONE)
     planned = adapt(dataset, pairs="all")
     assert planned.tasks == ("a->b", "a->c", "b->a", "b->c")
-    assert planned.score(np.zeros(760, int)) == {
-        "accuracy": (0.5 + 0.625) / 2,
-        "per_task": {"a->b": 0.5, "b->a": 0.625},
-    }
+    found = score(planned, np.zeros(760, int))
+    assert (found["accuracy"], found["per_task"]) == (0.5625, {"a->b": 0.5, "b->a": 0.625})
     one = adapt(dataset, "oracle", source="a", target="b")
     assert one.problem.classes == (0, 1)
-    assert one.score(SORTED.clip(0, 1).astype(int))["accuracy"] == 0.8
+    assert score(one, SORTED.clip(0, 1).astype(int))["accuracy"] == 0.8
 
 
 @pytest.mark.parametrize(
@@ -164,6 +177,10 @@ def test_only_like_experiments_share_a_comparison_key(add_arrays):
         (adapt, "oracle", {"pairs": "all"}, "selection", "'new' has none"),
         (adapt, "oracle", {"pairs": "all", "validation_size": 5}, "data.validation_size", "no val"),
         (adapt, None, {"pairs": "all", "validation_size": 1.0}, "data.validation_size", "fewer"),
+        (adapt, None, {"source": ["dslr", "dslr"]}, "data.source", "twice"),
+        (adapt, "label-free", {"folds": 3}, "data.folds", "no validation rows"),
+        (multitask, None, {"folds": 3, "validation_size": 9}, "data.folds", "every row"),
+        (multitask, None, {"folds": 20, "train_size": 5}, "data.folds", "too few for 20"),
         (multitask, "label-free", {}, "selection", "for adaptation"),
         (multitask, None, {"source": "dslr"}, "data.source", "for adaptation"),
         (multitask, None, {"tasks": ["new"]}, "data.tasks", "no labelled"),
@@ -179,3 +196,135 @@ def test_a_spec_that_cannot_be_met_names_its_field(
     with pytest.raises(FieldError, match=message) as error:
         divide(dataset, selection, **spec)
     assert error.value.field == field
+
+
+def test_a_size_written_as_text_reads_as_the_number():
+    assert [repr(DataSpec(dataset="d", train_size=t).train_size) for t in ("1.0", "1")] == [
+        "1.0",
+        "1",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("domains", "spec", "family"),
+    [
+        ({"a": SORTED, "b": SORTED}, {}, "multitask"),
+        ({"a": SORTED, "b": SORTED}, {"target": "b"}, "adaptation"),
+        ({"source": SORTED, "target": SORTED}, {}, "adaptation"),
+        ({"a": SORTED, "b": SORTED, "c": FEW}, {}, "adaptation"),
+        ({"a": SORTED, "b": NONE}, {"tasks": ["a", "b"]}, "multitask"),
+        ({"a": SORTED, "b": NONE, "c": NONE}, {}, "multitask"),
+        ({"a": SORTED, "a__test": NONE, "b": SORTED}, {}, "multitask"),
+    ],
+)
+def test_the_family_follows_the_spec_and_then_the_labels(add_arrays, domains, spec, family):
+    dataset, spec = add_arrays(**domains), DataSpec(dataset="d", **spec)
+    assert infer_family(dataset, spec) == family
+    assert (make_splits(dataset, spec, "any").profile.target_rows > 0) == (family == "adaptation")
+
+
+def test_several_sources_train_together(add_arrays):
+    dataset = add_arrays(a=SORTED, b=SORTED[50:], c=SORTED, new=NONE)
+    listed = adapt(dataset, source=["b", "a"], target="c")
+    assert np.bincount(listed.problem.parts[0].source).tolist() == [200, 150]
+    assert listed.description.endswith("the source is a, b.")
+    assert adapt(dataset, target="c").comparison_key == listed.comparison_key
+    assert (adapt(dataset).tasks, sizes(adapt(dataset, train_size=30))) == (("new",), [90, 200])
+    assert sizes(adapt(dataset, "validation")) == [440, 110, 200]
+
+
+def test_small_tables_get_folds_unless_a_protocol_is_given(add_arrays):
+    def folds(dataset, **spec):
+        return multitask(dataset, **{"folds": None} | spec).sizes.folds
+
+    small = add_arrays(a=SORTED, b=SORTED)
+    assert [folds(small, **spec) for spec in ({}, {"train_size": 50}, {"folds": 4})] == [5, 1, 4]
+    assert [folds(add_arrays(a=np.tile(SORTED, n))) for n in (6, 10)] == [3, 1]
+    assert folds(add_arrays(a=SORTED, a__val=SORTED)) == 1
+    once, folded = multitask(small), multitask(small, folds=None)
+    part = folded.problem.parts[0]
+    assert np.array_equal(sides(once)[2], part.test.index)
+    assert np.array_equal(part.train.index, np.union1d(*sides(once)[:2]))
+    assert np.array_equal(part.train.index, part.scored.index)
+    cells = pd.crosstab([part.scored.task, part.scored.y], part.folds)
+    assert (cells.max(axis=1) - cells.min(axis=1)).max() <= 1
+    assert folded.sizes.select_classes == {0: 160, 1: 96, 2: 64}
+
+
+@pytest.mark.parametrize("folds", [1, None])
+def test_tiny_tasks_train_and_stop_nothing(add_arrays, folds):
+    dataset = add_arrays(one=SORTED[:1], two=SORTED[:2], alike=SORTED[:9], large=SORTED)
+    planned = multitask(dataset, folds=folds)
+    part = planned.problem.parts[0]
+    assert np.bincount(part.train.task)[:2].tolist() == [1, 2] and 0 not in part.scored.task
+    assert planned.description.endswith("too small to have test rows: one, two.")
+    assert "one" not in planned.scored_tasks and "alike" in planned.scored_tasks
+    assert list(score(planned, perfect(planned))["per_task"]) == ["alike", "large"]
+
+
+@pytest.mark.parametrize(
+    ("divide", "spec"),
+    [
+        (multitask, {"folds": 3, "task_labels": "random"}),
+        (adapt, {"pairs": "all", "validation_size": 9}),
+        (adapt, {"folds": 2}),
+    ],
+)
+def test_stored_splits_outlast_a_change_of_the_splitter(add_arrays, monkeypatch, divide, spec):
+    dataset = add_arrays(a=SORTED, b=SORTED[::-1], c=NONE)
+    made = divide(dataset, **spec)
+    monkeypatch.setattr(sampling.Divider, "_shuffled", lambda self, domain, rows: rows)
+    monkeypatch.setattr(pairs, "deal", lambda *_: None)
+    assert divide(dataset, **spec).comparison_key != made.comparison_key
+    opened = Splits.from_bytes(made.to_bytes(), dataset)
+    for name in ("comparison_key", "description", "tasks", "profile", "sizes", "selection"):
+        assert getattr(opened, name) == getattr(made, name)
+    with np.printoptions(threshold=10**6):
+        assert repr((opened.problem, opened.truth())) == repr((made.problem, made.truth()))
+
+
+def test_damaged_splits_and_those_of_other_rows_are_refused(add_arrays):
+    dataset = add_arrays(a=SORTED)
+    content = (made := multitask(dataset)).to_bytes()
+    with pytest.raises(ValueError, match="other rows"):
+        Splits.from_bytes(content, add_arrays(a=SORTED[::-1]))
+    for at in range(len(content)):
+        with pytest.raises(ValueError, match="damaged"):
+            Splits.from_bytes(content[:at], dataset)
+        try:
+            flipped = content[:at] + bytes([content[at] ^ 0x41]) + content[at + 1 :]
+            opened = Splits.from_bytes(flipped, dataset)
+        except ValueError:
+            continue
+        assert all(map(np.array_equal, sides(opened), sides(made)))
+
+
+def test_the_rows_of_the_first_release_keep_their_comparison_keys(add_arrays):
+    x = np.arange(400.0).reshape(2, 200, 1)
+    dataset = add_arrays(a=(x[0], SORTED), b=(x[1], SORTED))
+    made = [
+        multitask(dataset),
+        multitask(dataset, train_size=30, task_labels="random"),
+        adapt(dataset, pairs="all", validation_size=9, train_size=0.5),
+        adapt(dataset, "validation", source="a", train_size=0.5),
+    ]
+    assert [each.comparison_key[:8] for each in made] == [
+        "e57866fd",
+        "c12d44c9",
+        "5ebd7b7b",
+        "a153c355",
+    ]
+
+
+def test_many_pairs_take_memory_by_their_rows(add_arrays, monkeypatch):
+    dataset = add_arrays(**{f"d{i}": SORTED for i in range(40)})
+    tracemalloc.start()
+    planned = adapt(dataset, pairs="all", validation_size=4)
+    content, truth = planned.to_bytes(), planned.truth()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (len(planned.tasks), len(truth.row)) == (40 * 39, 40 * 196)
+    assert peak < 5 * 2**20 and len(content) < 50_000  # a copy for each pair would be 15 MiB
+    monkeypatch.setattr(pairs, "MAX_PAIRED_SCORES", 10**5)
+    with pytest.raises(FieldError, match="the pairs hold over"):
+        adapt(dataset, pairs="all")

@@ -1,9 +1,12 @@
 """What a worker keeps between trials: data, kernels, graphs and features."""
 
 import dataclasses
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from typing import Any, TypeVar
+
+from cachetools import LRUCache
+from pydantic import BaseModel
 
 T = TypeVar("T")
 
@@ -16,8 +19,10 @@ def size_of(value: Any) -> int:
         return size_of((value.data, value.indices, value.indptr))
     if dataclasses.is_dataclass(value):
         return size_of([getattr(value, field.name) for field in dataclasses.fields(value)])
-    if isinstance(value, dict):
-        return size_of(list(value.values()))
+    if isinstance(value, dict | BaseModel):
+        return size_of(list(dict(value).values()))
+    if isinstance(value, bytes | str):
+        return len(value)
     return sum(map(size_of, value)) if isinstance(value, list | tuple) else 64
 
 
@@ -26,18 +31,16 @@ class Cache:
 
     def __init__(self, limit: int = 512 * 2**20) -> None:
         self.limit = limit
-        self.size = 0
-        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
+        self._entries: LRUCache[Hashable, Any] = LRUCache(limit, size_of)
+
+    @property
+    def size(self) -> int:
+        return int(self._entries.currsize)
 
     def get(self, key: Hashable, build: Callable[[], T]) -> T:
         if key in self._entries:
-            self._entries.move_to_end(key)
-            return self._entries[key][0]
+            return self._entries[key]
         value = build()
-        size = size_of(value)
-        if size <= self.limit:
-            self._entries[key] = value, size
-            self.size += size
-            while self.size > self.limit:
-                self.size -= self._entries.popitem(last=False)[1][1]
+        with suppress(ValueError):  # it is larger than the whole cache
+            self._entries[key] = value
         return value

@@ -70,8 +70,6 @@ class Card(BaseModel):
     trainer: str
     params: dict[str, Value]
     """With `trainer`, of the leading member."""
-    step: int | None = None
-    """The step of its training that was kept."""
     classes: tuple[Label, ...] = ()
     """In the order of the columns of `Model.scores`."""
     trained_classes: tuple[Label, ...] = ()
@@ -143,6 +141,11 @@ class Model:
     def decision(self, part: int) -> Array | None:
         """What each class's probability counts for in an answer, under a balanced objective."""
         return self.weights.get(f"decision{part}.weights")
+
+    @staticmethod
+    def decision_state(decisions: Sequence[Array | None]) -> State:
+        """Each part's `decision`, as entries of `weights`."""
+        return nest([{} if each is None else {"weights": each} for each in decisions], "decision")
 
     def predict(self, rows: Any, task: str | None = None) -> list[Label]:
         """The label of each row: an array, a data frame, or a list of images or their paths."""

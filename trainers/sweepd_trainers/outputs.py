@@ -6,8 +6,12 @@ from typing import Self
 
 import numpy as np
 import safetensors.numpy
+from pydantic import TypeAdapter
 
+from sweepd_trainers.calibration import Calibration
 from sweepd_trainers.contract import Array
+
+_ABOUT = TypeAdapter(tuple[bool, int | None, tuple[Calibration, ...]])
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,10 @@ class Outputs:
     """Of labelled rows that the model did not train on, other than the test rows."""
     calibrated: bool = False
     """Whether the scores are probabilities."""
+    step: int | None = None
+    """The step of training that gave them."""
+    calibrations: tuple[Calibration, ...] = ()
+    """Each part's, where they are one trial's. With `step`, all that a refit takes over."""
 
     def to_bytes(self) -> bytes:
         arrays = {
@@ -46,20 +54,19 @@ class Outputs:
             for side, scores in (("test", self.test), ("held_out", self.held_out))
             for field in (fields(scores) if scores else ())
         }
-        return safetensors.numpy.save(arrays | {"calibrated": np.array([self.calibrated])})
+        about = _ABOUT.dump_json((self.calibrated, self.step, self.calibrations))
+        return safetensors.numpy.save(arrays | {"about": np.frombuffer(about, np.uint8)})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         """Raises ValueError if the content is damaged."""
-        try:
-            return cls._of(safetensors.numpy.load(content))
-        except (safetensors.SafetensorError, KeyError) as error:
-            raise ValueError(f"the stored outputs are damaged: {error}") from error
 
-    @classmethod
-    def _of(cls, arrays: dict[str, Array]) -> Self:
         def side(name: str) -> ClassScores:
             return ClassScores(*(arrays[f"{name}.{field.name}"] for field in fields(ClassScores)))
 
-        held_out = side("held_out") if "held_out.row" in arrays else None
-        return cls(side("test"), held_out, bool(arrays["calibrated"][0]))
+        try:
+            arrays = safetensors.numpy.load(content)
+            held_out = side("held_out") if "held_out.row" in arrays else None
+            return cls(side("test"), held_out, *_ABOUT.validate_json(arrays["about"].tobytes()))
+        except (safetensors.SafetensorError, KeyError, ValueError) as error:
+            raise ValueError(f"the stored outputs are damaged: {error}") from error

@@ -2,6 +2,8 @@
 
 import json
 import math
+import random
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,7 +22,7 @@ from sweepd_trainers.model import Card, Member, Model, nest, to_bytes, unnest
 from sweepd_trainers.outputs import ClassScores, Outputs, joined
 from sweepd_trainers.problem import LearningProblem, sorted_order
 
-__all__ = ["Diverged", "TrialRun", "trainer_inputs"]
+__all__ = ["Diverged", "TrialRun", "mean_objective", "seed_globals", "trainer_inputs"]
 
 
 class TrialRun:
@@ -126,7 +128,13 @@ class TrialRun:
                 held_out.append((first_task, fit.answers(part.scored, [scores])))
             first_task += len(part.names)
         validated = held_out and self.selection == "validation"
-        return Outputs(joined(test), joined(held_out) if validated else None, calibrated=True)
+        return Outputs(
+            joined(test),
+            joined(held_out) if validated else None,
+            calibrated=True,
+            step=int(self.best.get("step", self.steps_done)),
+            calibrations=tuple(fit.calibration for fit in self.fits),
+        )
 
     def model(self) -> Model:
         """The best step's model. Ends training."""
@@ -139,7 +147,6 @@ class TrialRun:
         card = Card(
             trainer=name,
             params=params,
-            step=int(self.best.get("step", self.steps_done)),
             classes=tuple(problem.classes[i] for i in sorted_order(problem.classes)),
             trained_classes=problem.classes,
             input_shape=problem.inputs.shape[1:],
@@ -151,8 +158,8 @@ class TrialRun:
             encoders=tuple(fit.data.encoder for fit in self.fits if fit.data.encoder),
             calibrated=True,
         )
-        decisions = [{} if f.decision is None else {"weights": f.decision} for f in self.fits]
-        return Model(card, weights | nest(decisions, "decision"), self.context)
+        decisions = Model.decision_state([fit.decision for fit in self.fits])
+        return Model(card, weights | decisions, self.context)
 
     def checkpoint(self) -> bytes | None:
         """What `resume` needs to go on from this step, if the trainer can."""
@@ -195,12 +202,12 @@ class TrialRun:
     def _selection_metrics(self, held_out: list[Array | None]) -> dict[str, float]:
         by_task: dict[str, dict[str, float]] = defaultdict(dict)
         for fit, scores in zip(self.fits, held_out, strict=True):
-            if scores is None:
+            if scores is not None:
+                for name, values in self._measure(fit, scores).items():
+                    by_task[name] |= {fit.part.tasks[i]: value for i, value in values.items()}
+            elif self.selection == "label-free":
                 by_task[self.metrics[0]][fit.part.tasks[0]] = self._label_free(fit)
-                continue
-            for name, values in self._measure(fit, scores).items():
-                by_task[name] |= {fit.part.tasks[i]: value for i, value in values.items()}
-        if not self.fits:
+        if not by_task:  # no data set, or a refit on every row
             return {}
         if not (first := by_task[self.metrics[0]]):
             label = METRICS[self.metrics[0]].label
@@ -233,3 +240,11 @@ def mean_objective(selection: Selection, metric: str, given: Objective | None = 
     if given is not None and "goal" in given.model_fields_set:
         goal = given.goal
     return Objective(metric=mean_metric(selection, metric), goal=goal)
+
+
+def seed_globals(seed: int) -> None:
+    """A reused worker would otherwise carry one trial's random state into the next."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)

@@ -1,15 +1,16 @@
 """The `data` section of an experiment spec."""
 
-from typing import Annotated, Literal
+import re
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from sweepd_spaces.strict import Strict
 
 
 class DataSpec(Strict):
     dataset: str = Field(description="The name of a stored or built-in data set.")
-    source: str | Annotated[list[str], Field(min_length=1)] | None = Field(
+    source: str | list[str] | None = Field(
         None,
         description="Adaptation: the labelled domain, or several; left out beside a `target`, "
         "every other labelled domain.",
@@ -38,3 +39,17 @@ class DataSpec(Strict):
         "given", description="Multi-task: `random` gives each training row a random task index."
     )
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the splits and subsamples.")
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _check_source(cls, source: Any) -> Any:
+        names = source if isinstance(source, list | tuple) else [source]
+        if source is not None and not (names and all(isinstance(name, str) for name in names)):
+            raise ValueError("give a domain's name as text, or a list of one or more")
+        return source
+
+    @field_validator("train_size", "validation_size", mode="before")
+    @classmethod
+    def _read_as_written(cls, size: Any) -> Any:
+        """The text "1.0" is all the rows, as the number is; pydantic would make it one row."""
+        return float(size) if isinstance(size, str) and re.fullmatch(r"\s*1\.0+\s*", size) else size

@@ -1,12 +1,17 @@
 """From a search's trials to the experiment's model. It runs on a worker, with no test label."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
-from sweepd_spaces import catalog
+from sweepd_spaces import Value, catalog
+from sweepd_spaces.backbones import photographs
 from sweepd_spaces.declaration import mean_metric
 from sweepd_trainers.contract import Context
+from sweepd_trainers.finishing import averaging, training
 from sweepd_trainers.finishing.request import BaselineRun, Entry, Finished, FinishRequest
-from sweepd_trainers.trial import TrialRun
+from sweepd_trainers.model import Model
 
 __all__ = ["BaselineRun", "Entry", "FinishRequest", "Finished", "finish"]
 
@@ -14,47 +19,102 @@ log = logging.getLogger(__name__)
 
 
 def finish(request: FinishRequest, context: Context) -> Finished:
-    from dataclasses import replace
-
-    winner, notes, baselines = request.entries[0], {}, []
-    model, outputs = winner.model, winner.outputs
-    if model is None:
-        declaration = catalog.find(winner.trainer)
-        trial = TrialRun(
-            declaration,
-            declaration.params.model_validate(winner.params),
-            request.problem,
-            request.selection,
-            metrics=request.metrics,
-            context=replace(context, seed=winner.seed),
-        )
-        trial.run()
-        outputs, made = trial.outputs(), trial.model()
-        model = made.to_bytes() if made.weights else None
+    """What fails, but for the winner itself, is noted and left out."""
+    notes: dict[str, str] = {}
+    finished = None
+    if request.refit and request.selection != "validation":
+        notes["refit"] = f"none: {request.selection} selection has no validation rows to add"
+    with _noted(notes, "averaging or refitting"):
+        finished = _improved(request, context, notes)
+    if finished is None:
+        winner = request.entries[0]
+        finished = Finished(winner.model, winner.outputs, [winner.number])
+        if winner.model is None:
+            again = training.as_it_was(winner, request, context)
+            finished = Finished(_file(again.model), again.outputs, [winner.number])
+    baselines = []
     for name in request.baselines:
-        try:
-            baselines.append(_baseline(name, request, context))
-        except Exception as error:
-            log.exception("the baseline %s failed", name)
-            notes[f"baseline {name}"] = f"failed: {type(error).__name__}: {error}"
-    return Finished(model, outputs, [winner.number], False, baselines, notes)
+        with _noted(notes, f"baseline {name}"):
+            baselines.append(_baseline(name, request, context, finished.refit))
+    return replace(finished, baselines=baselines, notes=notes)
 
 
-def _baseline(name: str, request: FinishRequest, context: Context) -> BaselineRun:
-    declaration, problem = catalog.find(name), request.problem
-    params = declaration.params.resolve({}, problem.profile)
+@contextmanager
+def _noted(notes: dict[str, str], what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log.exception("%s failed", what)
+        notes[what] = f"failed: {type(error).__name__}: {error}"
+
+
+def _file(model: Model) -> bytes | None:
+    return model.to_bytes() if any(model.states) else None
+
+
+def _improved(request: FinishRequest, context: Context, notes: dict[str, str]) -> Finished | None:
+    """The average of several trials, or a refit, or both; None where the winner stands as it is."""
+    problem, (winner, *others) = request.problem, request.entries
+    if winner.outputs.held_out is None or not winner.outputs.calibrations:
+        return None
+    table = problem.inputs.ndim == 2
+    # Training on images again would cost as much as the search gave the trial.
+    usable = [e for e in others if e.outputs.calibrations and (table or e.model)]
+    entries = [winner, *usable] if request.auto else [winner]
+    chosen = averaging.choose(problem, [entry.outputs for entry in entries])
+    refit = _refit_helps(request) if request.refit is None else request.refit
+    if not refit and list(chosen) == [0]:
+        return None
+    runs: list[training.Trained] = []
+    weights: list[float] = []
+    for i, weight in chosen.items():
+        runs += (each := training.trained(entries[i], request, context, refit))
+        weights += [weight / len(each)] * len(each)
+    outputs, decisions = averaging.average_outputs(request, [run.outputs for run in runs], weights)
+    model = averaging.average_models([run.model for run in runs], weights, decisions)
+    if len(chosen) > 1:
+        shares = (f"{entries[i].number} ({entries[i].trainer}, {w:.0%})" for i, w in chosen.items())
+        notes["average"] = f"of trials {', '.join(shares)}"
+    return Finished(_file(model), outputs, [entries[i].number for i in chosen], refit)
+
+
+def _refit_helps(request: FinishRequest) -> bool:
+    """Cross-validation's models have used every row, and their average does as well as a refit."""
+    problem, part = request.problem, request.problem.parts[0]
+    protocol = problem.sized or request.entries[0].params.get("recipe") == "paper"
+    return problem.inputs.ndim == 2 and part.target is None and part.folds is None and not protocol
+
+
+def _baseline(name: str, request: FinishRequest, context: Context, refit: bool) -> BaselineRun:
+    """With its defaults, on the rows that the final model learned from."""
+    params = catalog.find(name).params.resolve(
+        _same_features(name, request), request.problem.profile
+    )
+    if name == "commonest":  # a threshold would make it answer another class
+        request = replace(request, metrics=["accuracy", *request.metrics])
+        scored_by = mean_metric(request.selection, request.metrics[1])
+    else:
+        scored_by = mean_metric(request.selection, request.metrics[0])
 
     def run() -> BaselineRun:
-        trial = TrialRun(
-            declaration,
-            params,
-            problem,
-            request.selection,
-            metrics=request.metrics,
-            context=context,
-        )
-        score = trial.run().get(mean_metric(request.selection, request.metrics[0]))
-        return BaselineRun(name, score, trial.outputs())
+        values = params.model_dump()
+        trial = training.start(name, values, 0, request, context)
+        score, outputs = trial.run().get(scored_by), trial.outputs()
+        if refit:
+            again = training.refitted(Entry(0, name, values, 0, 0, outputs), request, context)
+            outputs = averaging.average_outputs(request, [again.outputs], [1])[0]
+        return BaselineRun(name, score, outputs)
 
-    key = problem.key, "baseline", name, request.selection, tuple(request.metrics)
-    return context.cache.get(key, run)
+    key = request.problem.key, request.selection, tuple(request.metrics), refit
+    return context.cache.get((*key, name, params.model_dump_json()), run)
+
+
+def _same_features(name: str, request: FinishRequest) -> dict[str, Value]:
+    """The winner's backbone, if it has one: it is at hand, and it makes the comparison fair."""
+    winner = request.entries[0]
+    params = catalog.find(winner.trainer).params.model_validate(winner.params)
+    backbone = params.frozen_backbone()
+    if backbone is None and photographs(request.problem.profile):
+        backbone = str(params.active().get("backbone") or "") or None
+    takes_one = "backbone" in catalog.find(name).params.model_fields
+    return {"backbone": backbone} if backbone and takes_one else {}

@@ -228,7 +228,7 @@ class _Source:
         dataset, spec, rows = self.dataset, self.spec, np.concatenate(list(train.values()))
         if not spec.folds and any(len(dataset.labelled(dataset.rows(n, "val"))) for n in train):
             return False
-        count = fold_count(dataset, spec, "validation", rows)
+        count = fold_count(dataset, spec, rows)
         if count == 1 or (dealt := deal(dataset, spec, list(train.values()), count)) is None:
             return False
         folds = np.concatenate(dealt)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -55,6 +55,10 @@ def make_splits(
         message = "the training rows are all of one class; give rows of two classes or more"
         raise FieldError(f"data.{field}", getattr(spec, field), message)
     manifest, parts = dataset.manifest, _parts(dataset, division, known)
+    if manifest.group_column:
+        division = replace(
+            division, description=f"{division.description} {_groups(dataset, parts)}"
+        )
     facts = stored.Facts(
         fingerprint=manifest.fingerprint,
         classes=known,
@@ -262,6 +266,15 @@ def _parts(dataset: Dataset, division: Division, classes: list[int]) -> tuple[Pa
         )
 
     return tuple(map(part, division.parts))
+
+
+def _groups(dataset: Dataset, parts: Sequence[Part]) -> str:
+    """Given splits and domains are used as they are, even where they share a group."""
+    column, groups = dataset.manifest.group_column, dataset.groups
+    shared = (np.intersect1d(groups[part.train.index], groups[part.test.index]) for part in parts)
+    if count := len(np.unique(np.concatenate(list(shared)))):
+        return f"As uploaded, {count:,} of the groups of {column!r} both train and are tested."
+    return f"No group of {column!r} both trains and is tested."
 
 
 def _profile(dataset: Dataset, parts: Sequence[Part], classes: int) -> DataProfile:

@@ -18,7 +18,7 @@ from sweepd.data.splits.division import (
     trainable,
 )
 from sweepd.data.splits.folds import NEVER, check_folds, deal, fold_count
-from sweepd.data.splits.sampling import TRAIN, Divider, resolve
+from sweepd.data.splits.sampling import TRAIN, VALIDATION, Divider, resolve
 from sweepd.spec.data import DataSpec
 from sweepd_spaces.declaration import Selection
 from sweepd_spaces.strict import FieldError
@@ -45,6 +45,9 @@ def divide(dataset: Dataset, spec: DataSpec, selection: Selection | None) -> Div
         check_domain(dataset, "data.tasks", wanted[0], labelled=True)
     given = {n: (dataset.labelled(dataset.rows(n, "val")), dataset.rows(n, "test")) for n in names}
     divider = Divider(dataset, spec.seed)
+    if dataset.manifest.group_column:
+        for validation, _ in given.values():
+            divider.place(validation, VALIDATION)
     # The user's own splits first: ours can then keep clear of their training rows.
     order = sorted(names, key=lambda n: sum(not len(rows) for rows in given[n]))
     divided = {name: _split(dataset, spec, divider, name, *given[name]) for name in order}
@@ -144,7 +147,7 @@ def _cross_validated(
         else np.union1d(task.train, task.scored)
         for task in tasks
     ]
-    count = fold_count(dataset, spec, "validation", np.concatenate(rows))
+    count = fold_count(dataset, spec, np.concatenate(rows))
     if count == 1 or (dealt := deal(dataset, spec, rows, count)) is None:
         return tasks, 1
     return [
