@@ -4,7 +4,7 @@ import logging
 from functools import cache
 from importlib.metadata import entry_points
 
-from sweepd_spaces import adaptation, baselines, multitask
+from sweepd_spaces import adaptation, baselines, code_version, multitask
 from sweepd_spaces.declaration import Declaration
 from sweepd_spaces.strict import FieldError, unknown
 
@@ -23,8 +23,9 @@ def trainers() -> dict[str, Declaration]:
             declaration = point.load()
             if not isinstance(declaration, Declaration):
                 raise TypeError(f"{point.value} is not a sweepd_spaces.Declaration")
-            if declaration.name in found:
+            if declaration.name in (*found, "auto"):
                 raise ValueError(f"the name {declaration.name!r} is taken")
+            code_version.of(declaration)
             found[declaration.name] = declaration
         except Exception:
             log.exception("left out the trainer plug-in %s", point.name)

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from sweepd_spaces.metrics import LABEL_FREE
+from sweepd_spaces.metrics import LABEL_FREE, METRICS
 from sweepd_spaces.params import Params
 from sweepd_spaces.strict import Strict
 
@@ -27,8 +27,9 @@ MEAN_METRIC = {selection: mean_metric(selection) for selection in get_args(Selec
 class Objective(Strict):
     metric: str = Field(
         "mean",
-        description="`mean` or `worst_task` of the selection score, `task:NAME`, `seconds`, or a "
-        "metric that the trainer reports.",
+        description=f"One of {', '.join(f'`{name}`' for name in METRICS)}; the `mean`, "
+        "`worst_task` or `task:NAME` of the selection score; `seconds`; or one that the trainer "
+        "reports.",
     )
     goal: Literal["maximize", "minimize"] = "maximize"
 
@@ -38,8 +39,9 @@ class Objective(Strict):
         return Objective(metric=metric, goal=self.goal)
 
     def signed(self, metrics: Mapping[str, float]) -> float:
-        """The objective's value, turned so that more is better."""
-        return metrics[self.metric] * (1 if self.goal == "maximize" else -1)
+        """The objective's value, turned so that more is better. It is rounded, so that the order
+        in which a mean was summed cannot break a tie."""
+        return float(f"{metrics[self.metric]:.11g}") * (1 if self.goal == "maximize" else -1)
 
 
 @dataclass(frozen=True)

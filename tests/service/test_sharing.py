@@ -44,7 +44,10 @@ def test_whatever_waits_says_what_for(server, endless):
     hog = endless(sleep=600)
     until(lambda: server.experiment(hog)["progress"]["trials"].get("running") == 2)
     late = server.submit(budget={"trials": 1})
-    assert until(lambda: server.experiment(late)["reason"]) == f"waiting for 1 CPU, in use by {hog}"
+    assert (
+        until(lambda: server.experiment(late)["reason"])
+        == "waiting for 1 CPU, which other experiments are using"
+    )
     assert server.experiment(late)["state"] == "queued"
     server.post(f"/experiments/{hog}/cancel")
     assert server.wait(late)["state"] == "completed"

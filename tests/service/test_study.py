@@ -73,5 +73,5 @@ def test_a_long_search_remembers_its_best_trials(monkeypatch):
 )
 def test_confirmation_leaves_a_search_trial_for_each_candidate(budget, top, seeds, earlier):
     planned = plan_round(Confirm(top=top, seeds=seeds), budget, earlier)
-    assert planned.trials + planned.candidates <= budget
+    assert planned.trials + planned.configurations <= budget
     assert planned.trials == 0 or planned.seeds >= 2

@@ -26,7 +26,7 @@ def record(tmp_path_factory):
     data = {"dataset": "two-gaussians", "source": "source", "target": "target"}
     spec = Spec.model_validate({"name": AWKWARD, "trainer": "mtuda-rls", "data": data})
     library = DatasetStore(tmp_path_factory.mktemp("library"))
-    resolved, budget = resolve(spec, library, Cluster(nodes=[TrialResources(2, 0, 8)]))
+    resolved, budget, _ = resolve(spec, library, Cluster(nodes=[TrialResources(2, 0, 8)]))
     return ExperimentRecord(
         id="a",
         name=AWKWARD,
@@ -49,7 +49,7 @@ def connection(database, record):
 
 def completed(number, cost, **fields):
     fields = {"params": {}, "metrics": {"mean": -cost}, **fields}
-    return TrialRecord(number, seed=0, state="completed", cost=cost, **fields)
+    return TrialRecord(number, "probe", seed=0, state="completed", cost=cost, **fields)
 
 
 def numbers(found):
@@ -126,7 +126,7 @@ def test_a_log_grows_and_keeps_its_end(connection):
 
 def test_trials_rank_by_cost_then_number(connection):
     saved = [completed(0, 0.5), completed(1, 0.2), completed(2, 0.2), completed(3, 0, confirms=1)]
-    trials.save(connection, "a", [*saved, TrialRecord(4, {}, 0, state="running")], {})
+    trials.save(connection, "a", [*saved, TrialRecord(4, "probe", {}, 0, state="running")], {})
     assert numbers(trials.leaders(connection, "a", None)) == [1, 2, 0]
     assert numbers(trials.confirmations(connection, "a")) == [3]
     assert numbers(browsing.record_setters(connection, "a", 10)) == [0, 1]

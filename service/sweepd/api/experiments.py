@@ -80,14 +80,16 @@ def resume(id: Id, service: Served) -> Experiment:
 
 @router.post("/{id}/cancel")
 def cancel(id: Id, service: Served, user: Caller) -> Experiment:
-    """End it for good. Finished trials and their best model stay."""
+    """End it. Finished trials and their best model stay, and so does an earlier result."""
     return service.describe(service.lifecycle.cancel(id, user.name))
 
 
 @router.post("/{id}/extend", openapi_extra=described(Extension, {"trials": 5}))
-def extend(id: Id, more: Document, service: Served) -> Experiment:
-    """Add to the budget. A completed experiment goes on from what it has learned."""
-    return service.describe(service.lifecycle.extend(id, validate(Extension, more)))
+def extend(id: Id, more: Document, service: Served, idempotency_key: _Key = None) -> Experiment:
+    """Add to the budget. A completed experiment goes on from what it has learned, and its
+    result stands until there is a new one."""
+    extension = validate(Extension, more)
+    return service.describe(service.lifecycle.extend(id, extension, idempotency_key))
 
 
 @router.post(

@@ -37,10 +37,12 @@ def get_model(id: Id, service: Served) -> Response:
 
 
 @router.get("/predictions", response_model=list[TestPrediction], responses=TABLES)
-def get_predictions(id: Id, service: Served, format: TableFormat = "csv") -> Response:
-    """For the target or test rows, in the order and label names of the user's files."""
-    rows = service.models.test_predictions(id)
-    header = list(TestPrediction.model_fields)[: len(rows[0])]
+def get_predictions(
+    id: Id, service: Served, format: TableFormat = "csv", probabilities: bool = False
+) -> Response:
+    """For the target or test rows, in the order and label names of the user's files.
+    `probabilities` adds a column `p:CLASS` for each class."""
+    header, rows = service.models.test_predictions(id, probabilities)
     if format == "json":
         return JSONResponse([dict(zip(header, row, strict=True)) for row in rows])
     return download(f"{id}-predictions", header, rows, format)

@@ -19,9 +19,8 @@ from sweepd.api.context import (
 )
 from sweepd.errors import Invalid, NotFound
 from sweepd.records import TrialState
-from sweepd.results import best, exports
-from sweepd.results.ranking import choose
-from sweepd.store import events, trials
+from sweepd.results import best, exports, ranking
+from sweepd.store import events, results, trials
 from sweepd.views import Best, Curve, Export, Overall, Page, Trial
 
 router = APIRouter(tags=["results"])
@@ -45,7 +44,7 @@ def list_trials(
         raise Invalid("only completed trials can be ordered by score")
     with reading(service, id) as (connection, record):
         if order == "score":
-            found = trials.leaders(connection, id, limit, offset)
+            found = ranking.page(connection, record, limit, offset)
             total = trials.count_leaders(connection, id)
         else:
             found = trials.page(connection, id, limit, offset, state)
@@ -82,8 +81,8 @@ def list_curves(id: Id, service: Served, limit: Limit = 1000, offset: Offset = 0
 def export_trials(id: Id, service: Served, format: TableFormat = "csv") -> Response:
     """Every trial, with the best one marked."""
     with reading(service, id) as (connection, record):
-        every, ranking = trials.page(connection, id), choose(connection, record).ranking
-    winner = ranking[0].trial.number if ranking else None
+        every, ranked = trials.page(connection, id), ranking.load(connection, record).entries
+    winner = ranked[0].trial.number if ranked else None
     if format != "json":
         return download(f"{id}-trials", *exports.trials_table(record, every, winner), format)
     shown = [Trial.model_validate(trial) for trial in every]
@@ -95,9 +94,18 @@ def export_trials(id: Id, service: Served, format: TableFormat = "csv") -> Respo
 
 @router.get("/experiments/{id}/best")
 def get_best(id: Id, service: Served) -> Best:
-    """The best configuration so far, beside the defaults. 409 until a trial has completed."""
+    """The latest result, or else the best so far. 409 until a trial has completed."""
     with reading(service, id) as (connection, record):
         return best.best(connection, record)
+
+
+@router.get("/experiments/{id}/results")
+def list_results(id: Id, service: Served, limit: Limit = 100, offset: Offset = 0) -> Page[Best]:
+    """Every result that the experiment has made, the first one first."""
+    with reading(service, id) as (connection, record):
+        numbers = range(1, record.results + 1)[offset : offset + limit]
+        items = [best.best(connection, record, results.get(connection, id, n)) for n in numbers]
+    return Page(items=items, total=record.results)
 
 
 @router.get("/experiments/{id}/best/spec")

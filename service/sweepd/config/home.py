@@ -80,15 +80,6 @@ class Home:
     def experiments(self) -> Path:
         return self.root / "experiments"
 
-    def model(self, experiment: str, trial: int) -> Path:
-        return self.experiments / experiment / f"{trial}.model.zip"
-
-    def predictions(self, experiment: str, trial: int) -> Path:
-        return self.experiments / experiment / f"{trial}.predictions.npy"
-
-    def checkpoint(self, experiment: str, trial: int) -> Path:
-        return self.experiments / experiment / f"{trial}.checkpoint.safetensors"
-
 
 def _close(path: Path, below: bool = False) -> None:
     # A mounted volume can belong to another user. What we write in it is still private.

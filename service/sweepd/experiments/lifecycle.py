@@ -1,72 +1,88 @@
 """What users do to experiments: submit, pause, resume, extend, cancel, fork and delete."""
 
 import secrets
-import shutil
 import threading
 from collections.abc import Callable
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
 from sweepd import limits
-from sweepd.config.home import Home
+from sweepd.config.home import Home, write_whole
+from sweepd.data.splits.splits import Splits
 from sweepd.data.store import DatasetStore
-from sweepd.errors import Busy, Conflict, Invalid, NotFound
-from sweepd.experiments.resolve import resolve, samples
-from sweepd.records import (
-    ACTIVE,
-    ENDED,
-    ExperimentRecord,
-    ExperimentState,
-    Observation,
-    Resolved,
-    Tests,
-    now,
-)
-from sweepd.server.supervisor import Supervisor
+from sweepd.errors import Busy, Conflict, DiskFull, Invalid, NotFound
+from sweepd.experiments.candidates import samples
+from sweepd.experiments.extension import extended
+from sweepd.experiments.resolve import resolve
+from sweepd.experiments.warm_start import warm_start
+from sweepd.records import ACTIVE, ENDED, Cluster, Ending, ExperimentRecord, ExperimentState, now
 from sweepd.spec import Extension, Spec, parsing
-from sweepd.store import events, experiments, trials
+from sweepd.store import events, experiments
 from sweepd.store.database import Connection, Database
+from sweepd.store.files import ExperimentFiles
 from sweepd.views import DryRun
-from sweepd_spaces.strict import FieldError
 
 OPEN: tuple[ExperimentState, ...] = (*ACTIVE, "paused")
+REOPENED = {"state": "queued", "reason": None, "finished": None}
+
+Change = Callable[[ExperimentRecord], dict[str, Any]]
+
+
+class SchedulerLink(Protocol):
+    def nudge(self) -> None: ...
+    def wait_for_cluster(self) -> Cluster: ...
 
 
 class Lifecycle:
     def __init__(
-        self, home: Home, database: Database, library: DatasetStore, supervisor: Supervisor
+        self, home: Home, database: Database, datasets: DatasetStore, scheduler: SchedulerLink
     ) -> None:
         self._home, self._database = home, database
-        self._library, self._supervisor = library, supervisor
-        self._datasets = threading.Lock()
+        self._datasets, self._scheduler = datasets, scheduler
+        self._keeping_datasets = threading.Lock()
         """Keeps a data set from being deleted while an experiment on it is stored."""
 
     def dry_run(self, spec: Spec) -> DryRun:
-        record = self._draft(spec, "")
-        drawn = samples(record.resolved.build_space(spec), record.resolved.first)
-        return DryRun(**DryRun.fields_of(record), samples=list(islice(drawn, 10)))
+        record, _ = self._draft(spec, "")
+        resolved, drawn = record.resolved, []
+        if len(resolved.candidates) == 1:
+            (candidate,) = resolved.candidates
+            drawn = list(
+                islice(samples(resolved.build_space(candidate, spec), candidate.first), 10)
+            )
+        return DryRun(**DryRun.fields_of(record), samples=drawn)
 
     def submit(
-        self, spec: Spec, user: str, key: str | None = None
+        self, spec: Spec, user: str, key: str | None = None, max_share: float | None = None
     ) -> tuple[ExperimentRecord, bool]:
         """The experiment, and whether it is new: a `key` seen before gives the earlier one."""
-        record = self._draft(spec, user).model_copy(update={"idempotency_key": key})
-        with self._datasets, self._database.write() as connection:
-            if key and (
-                same := experiments.find(connection, submitted_by=user, idempotency_key=key)
-            ):
-                if same[0].spec != spec:
-                    raise Conflict(f"this idempotency key made {same[0].id}, from another spec")
-                return same[0], False
-            _check_room(connection)
-            if record.dataset:
-                self._library.get(record.dataset)
-            experiments.insert(connection, record)
-            events.append(connection, record.id, [events.state_change("queued", None)])
-        self._supervisor.nudge()
+        record, splits = self._draft(spec, user)
+        record.idempotency_key, record.max_share = key, max_share
+        files, earlier = ExperimentFiles(self._home, record.id), None
+        try:
+            if splits:
+                write_whole(files.splits, splits.to_bytes())
+            with self._keeping_datasets, self._database.write() as connection:
+                if (earlier := _repeated(connection, record)) is None:
+                    _check_room(connection)
+                    self._check_unchanged(splits)
+                    experiments.insert(connection, record)
+                    events.append(connection, record.id, [events.state_change("queued", None)])
+        except (Conflict, Busy, NotFound, DiskFull, OSError):
+            files.remove()
+            raise
+        if earlier:
+            files.remove()
+            return earlier, False
+        self._scheduler.nudge()
         return record, True
 
-    def fork(self, key: str, changes: Any, user: str) -> ExperimentRecord:
+    def fork(
+        self, key: str, changes: Any, user: str, max_share: float | None = None
+    ) -> ExperimentRecord:
+        return self.submit(self.forked_spec(key, changes), user, max_share=max_share)[0]
+
+    def forked_spec(self, key: str, changes: Any) -> Spec:
         """Each key of `changes` replaces that of the parent's spec; null removes it."""
         with self._database.read() as connection:
             parent = experiments.get(connection, key)
@@ -76,43 +92,89 @@ class Lifecycle:
         document = {name: value for name, value in merged.items() if value is not None}
         if isinstance(search := document.get("search", {}), dict):
             document["search"] = {**search, "warm_start": key}
-        return self.submit(parsing.validate(Spec, document), user)[0]
+        return parsing.validate(Spec, document)
 
     def pause(self, key: str, user: str) -> ExperimentRecord:
-        return self._move(key, "paused", ACTIVE, f"paused by {user}")
+        def change(experiment: ExperimentRecord) -> dict[str, Any]:
+            _require(experiment, "paused", OPEN)
+            paused = {"state": "paused", "reason": f"paused by {user}"}
+            return paused if experiment.state in ACTIVE else {}
+
+        return self.change(key, change)
 
     def resume(self, key: str) -> ExperimentRecord:
-        return self._change(key, "resumed", OPEN, lambda e: {} if e.state in ACTIVE else _REOPENED)
+        def change(experiment: ExperimentRecord) -> dict[str, Any]:
+            # What ended it was none of its trials, and may have been mended since.
+            if experiment.ending and experiment.ending.code == "error":
+                return REOPENED | {"ending": None}
+            _require(experiment, "resumed", OPEN)
+            return {} if experiment.state in ACTIVE else dict(REOPENED)
+
+        return self.change(key, change)
 
     def cancel(self, key: str, user: str) -> ExperimentRecord:
-        return self._move(key, "cancelled", OPEN, f"cancelled by {user}", finished=now())
+        def change(experiment: ExperimentRecord) -> dict[str, Any]:
+            _require(experiment, "cancelled", (*OPEN, "cancelled"))
+            stands = "; its earlier result stands" * bool(experiment.results)
+            ending = Ending(code="cancelled", reason=f"cancelled by {user}{stands}")
+            ended = {"state": ending.state, "reason": ending.reason, "ending": ending}
+            return ended | {"finished": now()} if experiment.state in OPEN else {}
 
-    def extend(self, key: str, more: Extension) -> ExperimentRecord:
-        return self._change(key, "extended", (*OPEN, "completed"), lambda e: _extended(e, more))
+        return self.change(key, change)
+
+    def extend(self, key: str, more: Extension, request: str | None = None) -> ExperimentRecord:
+        """One that has a result can always go on. `request` is an idempotency key."""
+
+        def change(experiment: ExperimentRecord) -> dict[str, Any]:
+            if request and request == experiment.extension_key:
+                return {}
+            _require(experiment, "extended", (*OPEN, *(ENDED if experiment.results else ())))
+            with parsing.field_errors():
+                budget = extended(experiment, more)
+            reopened = REOPENED if experiment.state in ENDED else {}
+            return {"budget": budget, "ending": None, "extension_key": request, **reopened}
+
+        return self.change(key, change)
+
+    def change(self, key: str, change: Change) -> ExperimentRecord:
+        """Store the fields that `change` gives for the experiment, which is locked meanwhile."""
+        with self._database.write() as connection:
+            before = experiments.get(connection, key, lock=True)
+            if values := change(before):
+                if before.state in ENDED:
+                    _check_room(connection)
+                experiments.update(connection, key, revision=before.revision + 1, **values)
+            after = experiments.get(connection, key)
+            if after.state != before.state:
+                events.append(connection, key, [events.state_change(after.state, after.reason)])
+        self._scheduler.nudge()
+        return after
 
     def delete(self, key: str) -> None:
         with self._database.write() as connection:
             if (state := experiments.get(connection, key, lock=True).state) not in ENDED:
                 raise Conflict(f"experiment {key} is {state}; cancel it first")
             experiments.delete(connection, key)
-        shutil.rmtree(self._home.experiments / key, ignore_errors=True)
-        self._supervisor.nudge()
+        ExperimentFiles(self._home, key).remove()
+        self._scheduler.nudge()
 
     def delete_dataset(self, name: str) -> None:
-        with self._datasets, self._database.read() as connection:
-            if users := experiments.find(connection, limit=5, dataset=self._library.get(name).name):
+        with self._keeping_datasets, self._database.read() as connection:
+            if users := experiments.find(connection, limit=5, dataset=name):
                 named = ", ".join(experiment.id for experiment in users)
                 raise Conflict(f"{name!r} is used by experiments ({named}); delete them first")
-            self._library.delete(name)
+            self._datasets.delete(name)
 
-    def _draft(self, spec: Spec, user: str) -> ExperimentRecord:
+    def _draft(self, spec: Spec, user: str) -> tuple[ExperimentRecord, Splits | None]:
         with parsing.field_errors():
-            resolved, budget = resolve(spec, self._library, self._supervisor.wait_for_cluster())
+            resolved, budget, splits = resolve(
+                spec, self._datasets, self._scheduler.wait_for_cluster()
+            )
             if spec.search.warm_start:
                 with self._database.read() as connection:
-                    _warm_start(connection, spec, resolved)
+                    warm_start(connection, spec, resolved)
         dataset = spec.data.dataset if spec.data else None
-        return ExperimentRecord(
+        record = ExperimentRecord(
             id=secrets.choice("abcdef") + secrets.token_hex(5)[1:],
             name=spec.name or "-".join(filter(None, (spec.trainer, dataset))),
             trainer=spec.trainer,
@@ -123,90 +185,32 @@ class Lifecycle:
             submitted_by=user,
             created=now(),
         )
+        return record, splits
 
-    def _move(
-        self,
-        key: str,
-        state: ExperimentState,
-        origins: tuple[ExperimentState, ...],
-        reason: str,
-        **more: Any,
-    ) -> ExperimentRecord:
-        changes = {"state": state, "reason": reason, **more}
-        return self._change(
-            key, state, (*origins, state), lambda e: {} if e.state == state else changes
-        )
-
-    def _change(
-        self,
-        key: str,
-        verb: str,
-        origins: tuple[ExperimentState, ...],
-        changes: Callable[[ExperimentRecord], dict[str, Any]],
-    ) -> ExperimentRecord:
-        with self._database.write() as connection:
-            before = experiments.get(connection, key, lock=True)
-            if before.state not in origins:
-                raise Conflict(f"experiment {key} is {before.state}, so it cannot be {verb}")
-            if values := changes(before):
-                if before.state in ENDED:
-                    _check_room(connection)
-                experiments.update(connection, key, revision=before.revision + 1, **values)
-            after = experiments.get(connection, key)
-            if after.state != before.state:
-                events.append(connection, key, [events.state_change(after.state, after.reason)])
-        self._supervisor.nudge()
-        return after
+    def _check_unchanged(self, splits: Splits | None) -> None:
+        checked = splits and splits.dataset.manifest
+        if checked and self._datasets.get(checked.name).fingerprint != checked.fingerprint:
+            raise Conflict(
+                f"the data set {checked.name!r} was replaced while the spec was being checked; "
+                "submit it again"
+            )
 
 
-_REOPENED = {"state": "queued", "reason": None, "finished": None, "tests": Tests()}
+def _require(experiment: ExperimentRecord, verb: str, states: tuple[ExperimentState, ...]) -> None:
+    if experiment.state not in states:
+        raise Conflict(f"experiment {experiment.id} is {experiment.state}, so it cannot be {verb}")
+
+
+def _repeated(connection: Connection, record: ExperimentRecord) -> ExperimentRecord | None:
+    if not (key := record.idempotency_key):
+        return None
+    for same in experiments.find(connection, submitted_by=record.submitted_by, idempotency_key=key):
+        if same.spec != record.spec:
+            raise Conflict(f"this idempotency key made {same.id}, from another spec")
+        return same
+    return None
 
 
 def _check_room(connection: Connection) -> None:
     if experiments.count(connection, OPEN) >= limits.ACTIVE_EXPERIMENTS:
         raise Busy(f"{limits.ACTIVE_EXPERIMENTS} experiments are unfinished, which is the limit")
-
-
-def _extended(experiment: ExperimentRecord, more: Extension) -> dict[str, Any]:
-    budget, ended = experiment.budget, experiment.state == "completed"
-    assert budget.trials is not None
-    if not (more.trials or more.seconds):
-        raise Invalid("say how much to add: {trials: N}, {seconds: N} or both")
-    if more.seconds and budget.seconds is None:
-        raise Invalid("this experiment has no time budget to extend; give trials alone")
-    run = sum(experiment.counts.values())
-    if budget.seconds and experiment.seconds_used >= budget.seconds and not more.seconds:
-        raise Invalid("this experiment's time is spent; add seconds too")
-    if run >= budget.trials and ended and not more.trials:
-        raise Invalid("this experiment's trials are spent; add trials too")
-    total = (run if ended and more.trials else budget.trials) + more.trials
-    if total > limits.TRIALS:
-        raise Invalid(f"{total} trials are past the limit of {limits.TRIALS} an experiment")
-    changes: dict[str, Any] = {"trials": total}
-    if budget.seconds:
-        changes["seconds"] = min(1e9, max(budget.seconds, experiment.seconds_used) + more.seconds)
-    if ended and budget.target is not None and "reached the target" in (experiment.reason or ""):
-        changes["target"] = None
-    return {"budget": budget.model_copy(update=changes), **(_REOPENED if ended else {})}
-
-
-def _warm_start(connection: Connection, spec: Spec, resolved: Resolved) -> None:
-    """Inherit the parent's trials that lie in the new space, and run its best again."""
-    key = spec.search.warm_start or ""
-    try:
-        parent = experiments.get(connection, key)
-    except NotFound as error:
-        raise FieldError("search.warm_start", key, str(error)) from None
-    space, objectives = resolved.build_space(spec), resolved.objectives
-    theirs = parent.trainer, parent.resolved.comparison, parent.resolved.objectives
-    if theirs != (spec.trainer, resolved.comparison, objectives):
-        return
-    seen = [
-        Observation(params=trial.params, values=[o.signed(trial.metrics) for o in objectives])
-        for trial in trials.leaders(connection, key, 10 * limits.WARM_START_TRIALS)
-    ]
-    inherited = [*seen, *parent.resolved.history]
-    applying = [seen for seen in inherited if space.locate(seen.params) is not None]
-    resolved.history = sorted(applying, key=lambda o: -o.values[0])[: limits.WARM_START_TRIALS]
-    if resolved.history and resolved.history[0].params not in resolved.first:
-        resolved.first.append(resolved.history[0].params)

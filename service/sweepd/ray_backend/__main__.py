@@ -21,6 +21,9 @@ from sweepd.ray_backend.start import start_ray
 from sweepd.scheduler.ipc import FAREWELL_SECONDS, Answer, Nudge, Query, SchedulerStatus
 from sweepd.scheduler.processes import end_session
 
+BACKGROUND_THREADS = 4
+"""For loading experiments and their data, and for slow samplers."""
+
 log = logging.getLogger("sweepd.ray_backend")
 _farewells: list[Callable[[], None]] = []
 
@@ -56,28 +59,31 @@ def _dispatch(
 ) -> None:
     node, dashboard = start_ray(settings, scratch)
     from sweepd.ray_backend import cluster
+    from sweepd.ray_backend.executor import RayExecutor
     from sweepd.ray_backend.predictor import THREADS, PredictorClient
-    from sweepd.ray_backend.tune_run import TuneRun
     from sweepd.scheduler.loop import Scheduler
-    from sweepd.scheduler.messages import WorkerSettings
+    from sweepd.store.database import Database
+    from sweepd.worker.messages import WorkerSettings
 
     # The samplers' arrays are small, and idle BLAS threads would spin on the trials' cores.
     threadpool_limits(1)
-    site = WorkerSettings(
+    workers = WorkerSettings(
         version=sweepd.__version__,
         cache_bytes=settings.worker_cache_mb * 2**20,
         disk_cache=None if settings.ray_address else settings.paths.cache,
         weights_folder=settings.weights,
     )
-    dispatcher = Scheduler(settings, TuneRun(scratch, site), dashboard, tell)
-    predictions, answering = PredictorClient(site), ThreadPoolExecutor(THREADS, "predictor")
+    executor = RayExecutor(settings, scratch, workers, dashboard)
+    background = ThreadPoolExecutor(BACKGROUND_THREADS, "background")
+    scheduler = Scheduler(settings.paths, Database(settings.database), executor, background, tell)
+    predictions, answering = PredictorClient(workers), ThreadPoolExecutor(THREADS, "predictor")
 
     def serve() -> None:
         while message := inbox.get():
             if isinstance(message, Query):
                 answering.submit(lambda query: tell(predictions.answer(query)), message)
             else:
-                dispatcher.nudge()
+                scheduler.nudge()
 
     def watch_ray() -> None:
         cause = nodes.wait_until_lost(node)
@@ -95,7 +101,11 @@ def _dispatch(
         _farewells.append(leave_cluster)
     _in_background(serve)
     _in_background(watch_ray)
-    dispatcher.run() if trials else dispatcher.stand_by()
+    if not trials:
+        tell(SchedulerStatus(executor.cluster(), "waiting for `sweepd serve`"))
+        threading.Event().wait()
+    executor.warm_up()
+    scheduler.run(executor.wait_until_warm)
 
 
 def _listen(pipe: Connection, inbox: queue.SimpleQueue[Nudge | Query]) -> None:

@@ -12,9 +12,9 @@ from ray.exceptions import RayActorError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from sweepd.errors import Invalid, Unavailable
-from sweepd.ray_backend.execution import site_context
+from sweepd.ray_backend.worker import ray_context
 from sweepd.scheduler.ipc import Answer, ModelFile, Predicted, Query
-from sweepd.scheduler.messages import WorkerSettings
+from sweepd.worker.messages import WorkerSettings
 from sweepd_trainers import Model
 
 MODELS = 4
@@ -25,8 +25,8 @@ THREADS = 2
 class SweepdPredictor:
     """Holds no CPU slot, so that a prediction need not wait for a sweep."""
 
-    def __init__(self, site: WorkerSettings) -> None:
-        self._context = site_context(site)
+    def __init__(self, settings: WorkerSettings) -> None:
+        self._context = ray_context(settings)
         self._models: dict[ModelFile, Model] = {}
 
     def load(self, file: ModelFile, content: bytes) -> None:
@@ -71,8 +71,8 @@ def _flatten(points: Any) -> Any:
 class PredictorClient:
     """Starts the predictor when first asked, and again if it has died."""
 
-    def __init__(self, site: WorkerSettings) -> None:
-        self._site = site
+    def __init__(self, settings: WorkerSettings) -> None:
+        self._settings = settings
         self._actor: Any = None
         self._starting = threading.Lock()
 
@@ -80,7 +80,7 @@ class PredictorClient:
         """On the server's own node, where it keeps no cluster's node from being scaled down."""
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         options = ray.remote(num_cpus=0, max_concurrency=THREADS, scheduling_strategy=here)
-        return options(SweepdPredictor).remote(self._site)
+        return options(SweepdPredictor).remote(self._settings)
 
     def answer(self, query: Query, retry: bool = True) -> Answer:
         try:

@@ -1,40 +1,46 @@
-"""Putting experiments' data into Ray's object store, from where any node can fetch it."""
+"""Experiments' data in Ray's object store, from where any node can fetch it."""
 
-from collections.abc import Collection
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+import threading
+from dataclasses import dataclass, field, replace
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import ray
 
-from sweepd.data.store import DatasetStore
-from sweepd.experiments.resolve import divide
-from sweepd.records import ExperimentRecord
-from sweepd.scheduler.messages import SharedProblem
+from sweepd_trainers.cache import Cache
+from sweepd_trainers.problem import LearningProblem
+
+
+@dataclass(eq=False)
+class _Inputs:
+    reference: Any = None
+
+
+@dataclass(frozen=True)
+class StoredProblem:
+    key: str
+    rest: Any
+    inputs: _Inputs = field(repr=False)
+
+    def fetch(self, cache: Cache) -> LearningProblem:
+        rest: LearningProblem = cache.get(self.key, lambda: ray.get(self.rest))
+        return replace(rest, inputs=ray.get(self.inputs.reference))
 
 
 class SharedData:
-    def __init__(self, library: DatasetStore) -> None:
-        self._library = library
-        self._loader = ThreadPoolExecutor(1, "depot")
-        self._inputs: dict[tuple[str | None, str], Any] = {}
+    """Experiments on one data set share its inputs, which go when the last of them does."""
 
-    def share(self, record: ExperimentRecord) -> Future[SharedProblem | None]:
-        """In the background, since copying a large data set must hold up no other experiment."""
-        if record.dataset is None:
-            nothing: Future[SharedProblem | None] = Future()
-            nothing.set_result(None)
-            return nothing
-        return self._loader.submit(self._put, record)
+    def __init__(self) -> None:
+        self._inputs: WeakValueDictionary[str, _Inputs] = WeakValueDictionary()
+        self._locks = [threading.Lock() for _ in range(64)]
 
-    def keep_only(self, datasets: Collection[str | None]) -> None:
-        for key in list(self._inputs):
-            if key[0] not in datasets:
-                del self._inputs[key]
-
-    def _put(self, record: ExperimentRecord) -> SharedProblem | None:
-        problem = divide(self._library, record.spec).problem
-        key = record.dataset, problem.inputs_key
-        inputs = self._inputs[key] = self._inputs.get(key) or ray.put(np.asarray(problem.inputs))
-        return SharedProblem(problem.key, ray.put(replace(problem, inputs=np.empty(0))), inputs)
+    def put(self, problem: LearningProblem) -> StoredProblem:
+        key, rows = problem.inputs_key, problem.inputs
+        with self._locks[hash(key) % len(self._locks)]:
+            inputs = self._inputs.setdefault(key, _Inputs())
+            if inputs.reference is None:
+                inputs.reference = ray.put(
+                    np.asarray(rows) if isinstance(rows, np.memmap) else rows
+                )
+        return StoredProblem(problem.key, ray.put(replace(problem, inputs=np.empty(0))), inputs)

@@ -2,12 +2,12 @@
 
 Tune's own loop ends when idle, keeps every trial in memory, drops all but one idle actor and
 cannot kill a trial. This controller keeps Tune's trials, scheduler, actors and placement groups,
-and is driven by the dispatcher instead. It overrides private methods, hence the bound on Ray.
+and is driven by the scheduler instead. It overrides private methods, hence the bound on Ray.
 """
 
 import time
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from ray.air.execution import PlacementGroupResourceManager
 from ray.air.execution._internal import RayActorManager, TrackedActor
@@ -21,19 +21,11 @@ from ray.tune.search import SearchAlgorithm
 
 from sweepd.ray_backend.worker import SweepdWorker
 from sweepd.records import TrialResources
-from sweepd.scheduler.messages import Assignment, Report, WorkerSettings
+from sweepd.scheduler.executor import Listener
+from sweepd.worker.messages import Job, Report, WorkerSettings
 
 PLACEMENT_PATIENCE = 0.2
 """Seconds that a new actor waits for room before an idle one is removed to make some."""
-
-
-class Listener(Protocol):
-    def on_start(self) -> None: ...
-
-    def on_report(self, report: Report) -> bool:
-        """Whether the trial goes on."""
-
-    def on_lost(self, error: Exception) -> None: ...
 
 
 class TuneTrial(Trial):
@@ -43,24 +35,24 @@ class TuneTrial(Trial):
         self,
         run: "TuneRun",
         experiment: str,
-        demand: TrialResources,
-        assignment: Assignment | None,
+        resources: TrialResources,
+        job: Job | None,
         listener: Listener | None,
         reuse: bool,
     ) -> None:
-        bundle = {"CPU": demand.cpu, "GPU": demand.gpu, "memory": demand.memory_gb * 2**30}
+        bundle = {"CPU": resources.cpu, "GPU": resources.gpu, "memory": resources.memory_gb * 2**30}
         super().__init__(
             SweepdWorker.__name__,
-            config={"site": run.site},
+            config={"settings": run.settings},
             storage=run.storage,
             placement_group_factory=PlacementGroupFactory([bundle]),
             stub=True,
             _setup_default_resource=False,
         )
         self.storage.trial_dir_name = "trial"
-        self.label = assignment.label if assignment else "warm-up"
-        self.experiment, self.demand, self.reuse = experiment, demand, reuse
-        self.assignment, self.listener = assignment, listener
+        self.label = job.label if job else "warm-up"
+        self.experiment, self.holds, self.reuse = experiment, resources, reuse
+        self.job, self.listener = job, listener
         self.retire = False
 
     def get_trainable_cls(self) -> type[SweepdWorker]:
@@ -95,14 +87,14 @@ class _Actors(RayActorManager):
 
 
 class _Idle(NamedTuple):
-    demand: TrialResources
+    resources: TrialResources
     experiment: str
     since: float
 
 
 class TuneRun(TuneController):
-    def __init__(self, scratch: Path, site: WorkerSettings) -> None:
-        self.site = site
+    def __init__(self, scratch: Path, settings: WorkerSettings) -> None:
+        self.settings = settings
         self.storage = StorageContext(str(scratch / "tune"), "sweepd")
         super().__init__(
             search_alg=SearchAlgorithm(),
@@ -118,19 +110,19 @@ class TuneRun(TuneController):
     def busy(self) -> bool:
         return self._actor_manager.num_total_actors > len(self._idle)
 
-    def idle_demands(self) -> list[TrialResources]:
-        return [idle.demand for idle in self._idle.values()]
+    def idle_workers(self) -> list[TrialResources]:
+        return [idle.resources for idle in self._idle.values()]
 
     def launch(
         self,
         experiment: str,
-        demand: TrialResources,
-        assignment: Assignment | None = None,
+        resources: TrialResources,
+        job: Job | None = None,
         listener: Listener | None = None,
         reuse: bool = True,
     ) -> TuneTrial:
-        """With no assignment, this only starts a worker, so that it is ready when needed."""
-        trial = TuneTrial(self, experiment, demand, assignment, listener, reuse)
+        """With no job, this only starts a worker, so that it is ready when needed."""
+        trial = TuneTrial(self, experiment, resources, job, listener, reuse)
         self.add_trial(trial)
         self._staged_trials.add(trial)
         self._schedule_trial_actor(trial)
@@ -145,7 +137,7 @@ class TuneRun(TuneController):
     def release_idle(self, seconds: float, keep: TrialResources | None) -> None:
         """Remove the workers that have been idle this long, but for those of one shape."""
         for actor, idle in list(self._idle.items()):
-            if idle.demand != keep and time.monotonic() - idle.since > seconds:
+            if idle.resources != keep and time.monotonic() - idle.since > seconds:
                 self._kill_actor(actor)
 
     def poll(self, timeout: float) -> None:
@@ -172,7 +164,7 @@ class TuneRun(TuneController):
             self._unplaced_since = time.monotonic()
         elif self._idle and time.monotonic() - self._unplaced_since > PLACEMENT_PATIENCE:
             trial = self._actor_to_trial[unplaced[0]]
-            if trial.reuse and trial.demand in self.idle_demands():
+            if trial.reuse and trial.holds in self.idle_workers():
                 self._kill_actor(unplaced[0])
                 self._maybe_reuse_cached_actor(trial)
             else:
@@ -185,13 +177,13 @@ class TuneRun(TuneController):
         actor = self._trial_to_actor.pop(trial)
         del self._actor_to_trial[actor]
         trial.set_ray_actor(None)
-        self._idle[actor] = _Idle(trial.demand, trial.experiment, time.monotonic())
+        self._idle[actor] = _Idle(trial.holds, trial.experiment, time.monotonic())
         return True
 
     def _maybe_reuse_cached_actor(self, trial: Any) -> bool:
         """Prefers a worker whose cache this experiment filled, then the latest used."""
         suitable = [
-            actor for actor in reversed(self._idle) if self._idle[actor].demand == trial.demand
+            actor for actor in reversed(self._idle) if self._idle[actor].resources == trial.holds
         ]
         if not (suitable and trial.reuse):
             return False
@@ -202,8 +194,8 @@ class TuneRun(TuneController):
         return True
 
     def _schedule_trial_train(self, trial: Any) -> None:
-        assignment, trial.assignment = trial.assignment, None
-        if assignment:
+        job, trial.job = trial.job, None
+        if job:
             # The dashboard shows the name on the actor's tasks, and as its process's title.
             actor = trial.temporary_state.ray_actor
             actor.named_advance = actor.advance.options(name=trial.label)
@@ -211,7 +203,7 @@ class TuneRun(TuneController):
         self._schedule_trial_task(
             trial,
             "named_advance" if trial.listener else "advance",
-            args=(assignment,),
+            args=(job,),
             on_result=self._on_training_result,
             on_error=self._process_trial_failure,
         )
@@ -219,4 +211,16 @@ class TuneRun(TuneController):
     def _process_trial_failure(self, trial: Any, exception: Any) -> None:
         super()._process_trial_failure(trial, exception)
         if trial.listener:
-            trial.listener.on_lost(exception)
+            trial.listener.on_lost(str(exception), _cause(str(exception)))
+
+
+def _cause(error: str) -> str | None:
+    """What another attempt would not mend, if the error says."""
+    last_line = error.strip().rpartition("\n")[2]
+    if "OutOfMemoryError" in error or "low on memory" in error:
+        return "out of memory: Ray killed the worker because its node ran low"
+    if "No module named 'sweepd" in error:
+        return "sweepd is not installed on the worker; install the same version on every node"
+    if "raised in its creation task" in error:
+        return f"the worker could not start: {last_line}"
+    return None

@@ -7,14 +7,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, TextIO
 
+import ray
 from ray import tune
 
 from sweepd import limits
-from sweepd.ray_backend.execution import execute, site_context
-from sweepd.scheduler.messages import Assignment, Report
+from sweepd.worker.execution import execute, worker_context
+from sweepd.worker.messages import Job, Report, WorkerSettings
+from sweepd_trainers import Context
 
 WARM_MODULES = ("scipy.linalg", "scipy.sparse")
 """What the short trials need, for which an import would be most of the wait."""
+
+
+def ray_context(settings: WorkerSettings) -> Context:
+    device = "cuda" if ray.get_gpu_ids() else "cpu"
+    return worker_context(settings, ray.util.get_node_ip_address(), device)
 
 
 class _Recorder(io.TextIOBase):
@@ -42,7 +49,7 @@ class _Recorder(io.TextIOBase):
 
 class SweepdWorker(tune.Trainable):
     def setup(self, config: dict[str, Any]) -> None:
-        self._context = site_context(config["site"])
+        self._context = ray_context(config["settings"])
         self._reports: Iterator[Report] = iter(())
         self._output: list[str] = []
         sys.stdout = _Recorder(sys.stdout, self._output)
@@ -50,10 +57,10 @@ class SweepdWorker(tune.Trainable):
         for module in WARM_MODULES:
             importlib.import_module(module)
 
-    def advance(self, assignment: Assignment | None) -> dict[str, Any]:
+    def advance(self, job: Job | None) -> dict[str, Any]:
         """`train`, after taking up a new trial if one is given: one call where Tune makes two."""
-        if assignment:
-            self._reports = execute(assignment, self._context)
+        if job:
+            self._reports = execute(job, self._context)
         return self.train()
 
     def step(self) -> dict[str, Any]:

@@ -4,30 +4,36 @@ from sweepd.records.cluster import Cluster, TrialResources
 from sweepd.records.experiment import (
     ACTIVE,
     ENDED,
-    UNFINISHED,
-    Estimate,
+    Ending,
+    EndingCode,
     ExperimentRecord,
     ExperimentState,
-    Tests,
-    TestScore,
-    TrialRecord,
-    TrialState,
     now,
 )
-from sweepd.records.resolved import Observation, Resolved
+from sweepd.records.resolved import Candidate, Observation, Resolved, RowCounts
+from sweepd.records.result import Baseline, ClassScore, Confusion, Estimate, Result, TestScore
+from sweepd.records.trial import UNFINISHED, Role, TrialRecord, TrialState
 
 __all__ = [
     "ACTIVE",
     "ENDED",
     "UNFINISHED",
+    "Baseline",
+    "Candidate",
+    "ClassScore",
     "Cluster",
+    "Confusion",
+    "Ending",
+    "EndingCode",
     "Estimate",
     "ExperimentRecord",
     "ExperimentState",
     "Observation",
     "Resolved",
+    "Result",
+    "Role",
+    "RowCounts",
     "TestScore",
-    "Tests",
     "TrialRecord",
     "TrialResources",
     "TrialState",

@@ -1,50 +1,38 @@
-"""Experiments and trials as they are stored."""
+"""An experiment as it is stored."""
 
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import BaseModel
 
 from sweepd.records.resolved import Resolved
+from sweepd.records.trial import TrialState
 from sweepd.spec import Budget, Spec
-from sweepd_spaces import Value
 
 ExperimentState = Literal["queued", "running", "paused", "completed", "cancelled", "failed"]
-TrialState = Literal["queued", "running", "completed", "stopped", "diverged", "failed", "cancelled"]
+EndingCode = Literal[
+    "trials", "seconds", "target", "space", "cancelled", "failures", "no-result", "error"
+]
 
 ACTIVE: tuple[ExperimentState, ...] = ("queued", "running")
 ENDED: tuple[ExperimentState, ...] = ("completed", "cancelled", "failed")
-UNFINISHED: tuple[TrialState, ...] = ("queued", "running")
 
 
 def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Estimate(BaseModel):
-    mean: float
-    interval: tuple[float, float]
-    """95%, by Student's t over the seeds."""
-    seeds: int
+class Ending(BaseModel):
+    """Why a search is over: a code for programs, beside a sentence for people."""
 
+    code: EndingCode
+    reason: str
 
-class TestScore(BaseModel):
-    """Of the model that is served, on rows that did not choose it (unless by `oracle`)."""
-
-    __test__ = False
-
-    accuracy: float
-    per_task: dict[str, float]
-    over_seeds: Estimate | None = None
-    """The accuracy of the same configuration over its confirmation runs."""
-
-
-class Tests(BaseModel):
-    __test__ = False
-
-    best: TestScore | None = None
-    defaults: TestScore | None = None
+    @property
+    def state(self) -> ExperimentState:
+        if self.code in ("trials", "seconds", "target", "space"):
+            return "completed"
+        return "cancelled" if self.code == "cancelled" else "failed"
 
 
 class ExperimentRecord(BaseModel):
@@ -58,38 +46,25 @@ class ExperimentRecord(BaseModel):
     """The spec's, with defaults and extensions applied."""
     state: ExperimentState = "queued"
     reason: str | None = None
+    ending: Ending | None = None
+    """While an active experiment has one, it runs no trial and only makes another result."""
     revision: int = 0
-    """Counts users' changes, so that the dispatcher never overwrites one that it has not seen."""
+    """Counts users' changes, so that the scheduler never overwrites one that it has not seen."""
     counts: dict[TrialState, int] = {}
     seconds_used: float = 0
     score: float | None = None
-    tests: Tests = Tests()
+    """That of the latest result, or the best so far if there is none."""
+    results: int = 0
     submitted_by: str
+    max_share: float | None = None
+    """The most of the cluster that its submitter's experiments may hold together."""
     idempotency_key: str | None = None
+    extension_key: str | None = None
+    """The idempotency key of the latest extension."""
     created: datetime
     finished: datetime | None = None
 
-
-@dataclass(slots=True, eq=False)
-class TrialRecord:
-    number: int
-    params: dict[str, Value]
-    seed: int
-    confirms: int | None = None
-    """The trial whose configuration this one re-runs on a fresh seed."""
-    state: TrialState = "queued"
-    metrics: dict[str, float] = field(default_factory=dict)
-    """Of the best step."""
-    cost: float | None = None
-    """The first objective, turned so that less is better."""
-    steps: int = 0
-    seconds: float = 0
-    reason: str | None = None
-    notes: dict[str, str] = field(default_factory=dict)
-    started: datetime | None = None
-    finished: datetime | None = None
-
     @property
-    def rank(self) -> tuple[float, int]:
-        """The one order of trials: best first, and the earliest of equals."""
-        return (float("inf") if self.cost is None else self.cost, self.number)
+    def size(self) -> int:
+        """The number of its trials."""
+        return sum(self.counts.values())

@@ -5,8 +5,9 @@ from pydantic import BaseModel
 from sweepd.records.cluster import TrialResources
 from sweepd.spec import Spec
 from sweepd_spaces import DataProfile, Dimension, Objective, Value, catalog
-from sweepd_spaces.declaration import Selection
-from sweepd_spaces.space import Space
+from sweepd_spaces.declaration import Family, Selection, mean_metric
+from sweepd_spaces.metrics import LABEL_FREE, METRICS, SECONDS, Metric
+from sweepd_spaces.space import Space, contains
 
 
 class Observation(BaseModel):
@@ -16,7 +17,21 @@ class Observation(BaseModel):
     values: list[float]
 
 
-class Resolved(BaseModel):
+class RowCounts(BaseModel):
+    """Distinct rows, over all tasks or pairs. In cross-validation, those that select also train."""
+
+    train: int
+    select: int
+    test: int
+    folds: int
+    select_classes: dict[str, int]
+
+
+class Candidate(BaseModel):
+    """One trainer that an experiment searches, with a study of its own."""
+
+    trainer: str
+    code_version: str | None = None
     fixed: dict[str, Value]
     space: dict[str, Dimension]
     defaults: dict[str, Value]
@@ -24,23 +39,93 @@ class Resolved(BaseModel):
     """What runs before the sampler's choices: the defaults, unless a constraint bars them."""
     points: int | None = None
     """How many configurations there are to run, where they can be counted."""
-    selection: Selection
-    objectives: list[Objective]
     steps: int
     stochastic: bool
     resources: TrialResources
-    tasks: list[str] = []
-    profile: DataProfile | None = None
-    splits: str = ""
-    """Where the validation and test rows come from."""
-    comparison: str
-    """Equal only for experiments whose scores can be compared."""
     history: list[Observation] = []
 
     @property
     def runs_defaults(self) -> bool:
         return self.first[:1] == [self.defaults]
 
-    def build_space(self, spec: Spec) -> Space:
-        params = catalog.find(spec.trainer).params
-        return Space(params, self.fixed, self.space, spec.constraints, self.profile)
+    def outside(self, params: dict[str, Value]) -> dict[str, Value]:
+        """The values that lie outside their range."""
+        return {
+            name: value
+            for name, value in params.items()
+            if name in self.space and not contains(self.space[name], value)
+        }
+
+
+class Resolved(BaseModel):
+    candidates: list[Candidate]
+    """Earlier ones run first, and so win ties."""
+    family: Family
+    selection: Selection
+    objectives: list[Objective]
+    metrics: list[str] = ["accuracy"]
+    """Those that trials compute from their predictions. Tasks are scored by the first."""
+    reported: list[str] = []
+    """The metrics that the trainer reports by itself, of which nothing else is known."""
+    baselines: list[str] = []
+    tasks: list[str] = []
+    profile: DataProfile | None = None
+    splits: str = ""
+    """Where the validation and test rows come from."""
+    sizes: RowCounts | None = None
+    comparison: str
+    """Equal only for experiments whose scores can be compared."""
+    ranked_from: int = 0
+    """Trials before this one were scored on another scale, so the search goes on without them."""
+
+    @property
+    def space(self) -> dict[str, Dimension]:
+        """The one that all trials share: none where there are several candidates."""
+        return {} if self.candidates[1:] else self.candidates[0].space
+
+    @property
+    def steps(self) -> int:
+        return max(candidate.steps for candidate in self.candidates)
+
+    @property
+    def stochastic(self) -> bool:
+        return any(candidate.stochastic for candidate in self.candidates)
+
+    @property
+    def points(self) -> int | None:
+        counted = [candidate.points or 0 for candidate in self.candidates]
+        return sum(counted) if all(counted) else None
+
+    def candidate(self, trainer: str) -> Candidate:
+        return next(candidate for candidate in self.candidates if candidate.trainer == trainer)
+
+    def build_space(self, candidate: Candidate, spec: Spec) -> Space:
+        params = catalog.find(candidate.trainer).params
+        return Space(params, candidate.fixed, candidate.space, spec.constraints, self.profile)
+
+    def values(self, metrics: dict[str, float]) -> list[float]:
+        """The objectives, turned so that more is better."""
+        return [objective.signed(metrics) for objective in self.objectives]
+
+    def metric(self, name: str | None = None) -> Metric:
+        """What one of the trials' metrics means; by default, the one that picks the winner."""
+        name = name or self.objectives[0].metric
+        metric = self._metric(name)
+        goal = next((o.goal for o in self.objectives if o.metric == name), metric.goal)
+        return metric.model_copy(update={"name": name, "goal": goal})
+
+    def _metric(self, name: str) -> Metric:
+        if name == SECONDS.name:
+            return SECONDS
+        if self.tasks and name not in self.reported:
+            if name == "worst_task" or name.startswith("task:"):
+                mean = self._metric(mean_metric(self.selection, self.metrics[0]))
+                label = name.replace("worst_task", "worst task")
+                oracle = " (oracle)" * (self.selection == "oracle")
+                return mean.model_copy(update={"label": label + oracle})
+            if name == LABEL_FREE.name:
+                return LABEL_FREE
+            for metric in METRICS.values():
+                if name == mean_metric(self.selection, metric.name):
+                    return metric.model_copy(update={"label": f"{self.selection} {metric.label}"})
+        return Metric(name=name, label=name)

@@ -4,9 +4,10 @@ from collections import defaultdict
 from typing import Any
 
 from sweepd.errors import Conflict, NotFound
-from sweepd.records import ENDED, ExperimentRecord, TestScore
+from sweepd.records import ENDED, Estimate, ExperimentRecord, Result, TestScore
+from sweepd.results import ranking
 from sweepd.results.pareto import pareto
-from sweepd.results.ranking import Candidate, Choice, choose, estimate, is_accuracy, lead
+from sweepd.results.ranking import RankedTrial, Ranking, lead
 from sweepd.results.verdict import verdict
 from sweepd.store import experiments
 from sweepd.store.database import Connection
@@ -14,77 +15,96 @@ from sweepd.views import ORACLE_WARNING, Best, Confirmation, Contender, Overall,
 from sweepd_spaces.space import edges
 
 
-def decided(connection: Connection, experiment: ExperimentRecord) -> Choice:
-    """The choice, which has a winner."""
-    choice = choose(connection, experiment)
-    if not choice.ranking:
+def decided(
+    connection: Connection, experiment: ExperimentRecord, result: Result | None = None
+) -> Ranking:
+    """The ranking, which has a winner."""
+    ranked = ranking.load(connection, experiment, result)
+    if not ranked.entries:
         why = experiment.reason if experiment.state in ENDED else "no trial has completed yet"
         raise Conflict(f"experiment {experiment.id} has no best trial: {why}")
-    return choice
+    return ranked
 
 
-def best(connection: Connection, experiment: ExperimentRecord) -> Best:
-    choice, resolved = decided(connection, experiment), experiment.resolved
-    winner, *others = choice.ranking
-    peers = [other for other in others if bool(other.runs) == bool(winner.runs)]
+def best(
+    connection: Connection, experiment: ExperimentRecord, result: Result | None = None
+) -> Best:
+    """By default the latest result, or the best so far if there is none."""
+    ranked, resolved = decided(connection, experiment, result), experiment.resolved
+    (winner, *others), result = ranked.entries, ranked.result
+    candidate = resolved.candidate(winner.trial.trainer)
+    defaults = ranked.defaults.get(candidate.trainer)
+    peers = [other for other in others if other.standing[0] == winner.standing[0]]
     runner_up = peers[0] if peers else None
-    ties = [peer.trial.number for peer in peers if peer.score == winner.score]
+    ties = [peer.trial.number for peer in peers if peer.standing == winner.standing]
+    inside = None
+    if experiment.spec.space is not None and candidate.outside(winner.trial.params):
+        inside = next((e for e in others if not candidate.outside(e.trial.params)), None)
     confirmation = None
     if winner.runs:
         confirmation = Confirmation(
-            **dict(estimate(winner.values, is_accuracy(experiment))),
+            **dict(Estimate.of(winner.values, resolved.metric())),
             trials=[run.number for run in winner.runs],
             failed_seeds=winner.failed_seeds,
             versus_runner_up=lead(winner, runner_up),
-            versus_defaults=lead(winner, choice.defaults),
+            versus_defaults=lead(winner, defaults),
         )
+    stop = result.ranked[1] if result else None
+    each_best = {entry.trial.trainer: entry for entry in reversed(ranked.entries)}
     assert winner.score is not None
     return Best(
         experiment=experiment.id,
-        trainer=experiment.trainer,
+        trainer=candidate.trainer,
         final=experiment.state in ENDED,
+        result=result.number if result else None,
         trial=winner.trial.number,
         params=winner.trial.params,
         selection=resolved.selection,
         objective=resolved.objectives[0],
-        score=winner.score,
-        verdict=verdict(experiment, choice, ties),
+        metric=resolved.metric(),
+        score=result.score if result else winner.score,
+        verdict=verdict(experiment, ranked, ties, inside),
         warning=ORACLE_WARNING if resolved.selection == "oracle" else None,
         splits=resolved.splits,
         model_trial=winner.model_trial.number,
         seed=winner.model_trial.seed,
         metrics=winner.model_trial.metrics,
-        notes=winner.model_trial.notes,
-        test=experiment.tests.best,
-        defaults=_contender(choice.defaults, experiment.tests.defaults),
-        runner_up=_contender(runner_up, None),
+        notes=winner.model_trial.notes | (result.notes if result else {}),
+        test=result.test if result else None,
+        baselines=result.baselines if result else [],
+        members=result.members if result else [],
+        refit=bool(result and result.refit),
+        defaults=defaults and _contender(defaults, result.defaults_test if result else None),
+        runner_up=runner_up and _contender(runner_up),
+        best_inside=inside and _contender(inside),
+        by_trainer=[_contender(e) for e in ranked.entries if each_best[e.trial.trainer] is e],
         confirmation=confirmation,
         ties=ties,
-        at_edge=edges(resolved.space, winner.trial.params),
-        pareto=pareto(connection, experiment) if len(resolved.objectives) > 1 else None,
+        at_edge=edges(candidate.space, winner.trial.params),
+        pareto=pareto(connection, experiment, stop) if len(resolved.objectives) > 1 else None,
     )
 
 
-def _contender(candidate: Candidate | None, test: TestScore | None) -> Contender | None:
-    if candidate is None:
-        return None
-    trial = candidate.trial
-    return Contender(trial=trial.number, params=trial.params, score=candidate.score, test=test)
+def _contender(entry: RankedTrial, test: TestScore | None = None) -> Contender:
+    trial = entry.trial
+    return Contender(
+        trial=trial.number, trainer=trial.trainer, params=trial.params, score=entry.score, test=test
+    )
 
 
 def best_spec(connection: Connection, experiment: ExperimentRecord) -> dict[str, Any]:
-    """A spec that trains the best model again."""
-    run = decided(connection, experiment).ranking[0].model_trial
-    kept = {
-        k: v
-        for k, v in experiment.spec.written().items()
-        if k in ("data", "objectives", "resources")
-    }
+    """A spec that trains the best configuration again."""
+    ranked = decided(connection, experiment)
+    run, result = ranked.entries[0].model_trial, ranked.result
+    written = experiment.spec.written()
+    kept = {k: v for k, v in written.items() if k in ("data", "objectives", "resources")}
     if experiment.dataset:
         kept["selection"] = experiment.resolved.selection
+    if result and (result.refit or "refit" in written):
+        kept["refit"] = result.refit
     return {
         "name": f"{experiment.name[:190]}-best",
-        "trainer": experiment.trainer,
+        "trainer": run.trainer,
         **kept,
         "params": run.params,
         "space": {},
@@ -96,9 +116,9 @@ def best_spec(connection: Connection, experiment: ExperimentRecord) -> dict[str,
 def overall(
     connection: Connection, dataset: str | None, trainer: str | None, like: str | None
 ) -> Overall:
-    """The best of the completed experiments that compare with `like`: by default the latest one
-    that was not chosen by an oracle."""
-    found = experiments.find(connection, ["completed"], dataset=dataset, trainer=trainer)
+    """The best of the experiments with a result that compare with `like`: by default the latest
+    one that was not chosen by an oracle."""
+    found = experiments.find(connection, dataset=dataset, trainer=trainer, with_result=True)
     groups: dict[str, list[ExperimentRecord]] = defaultdict(list)
     for experiment in sorted(found, key=lambda e: e.resolved.selection == "oracle"):
         groups[experiment.resolved.comparison].append(experiment)
@@ -108,10 +128,10 @@ def overall(
     for group in groups.values():
         objective = group[0].resolved.objectives[0]
         group.sort(key=lambda e: (-objective.signed({objective.metric: e.score or 0}), e.created))
-    ranking = groups.pop(key)
+    compared = groups.pop(key)
     return Overall(
-        **dict(best(connection, ranking[0])),
-        ranking=[_ranked(experiment) for experiment in ranking],
+        **dict(best(connection, compared[0])),
+        ranking=[_ranked(experiment) for experiment in compared],
         not_compared=[_ranked(group[0]) for group in groups.values()],
     )
 
@@ -123,6 +143,7 @@ def _ranked(experiment: ExperimentRecord) -> Ranked:
         name=experiment.name,
         trainer=experiment.trainer,
         selection=experiment.resolved.selection,
+        metric=experiment.resolved.metric(),
         score=experiment.score,
         data=experiment.spec.written().get("data"),
     )

@@ -21,6 +21,7 @@ SHEET_ROWS = 2**20 - 1
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 _COLUMNS = ("number", "state", "confirms", "seed", "steps", "seconds", "reason")
+_ORIGIN = ("trainer", "role", "guided", "code_version")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], format: Format) -> bytes:
@@ -82,6 +83,7 @@ def trials_table(
             *(f"metrics.{name}" for name in metrics),
             "experiment",
             "selection",
+            *_ORIGIN,
         ],
         (
             [
@@ -91,6 +93,7 @@ def trials_table(
                 *map(trial.metrics.get, metrics),
                 experiment.name,
                 experiment.resolved.selection,
+                *(getattr(trial, name) for name in _ORIGIN),
             ]
             for trial in trials
         ),

@@ -20,20 +20,21 @@ class _Known:
 
 
 @lru_cache(maxsize=64)
-def _known(experiment: str) -> _Known:
+def _known(experiment: str, stop: int | None) -> _Known:
     return _Known()
 
 
-def pareto(connection: Connection, experiment: ExperimentRecord) -> list[int]:
-    """The completed trials of the search that no other dominates."""
-    known, objectives = _known(experiment.id), experiment.resolved.objectives
+def pareto(connection: Connection, experiment: ExperimentRecord, stop: int | None) -> list[int]:
+    """The completed trials of the search that no other dominates, among those before `stop`."""
+    known, resolved = _known(experiment.id, stop), experiment.resolved
     start, front = known.front
-    later = trials.page(connection, experiment.id, offset=start)
+    later = trials.page(connection, experiment.id, stop and stop - start, start)
     settled = next((t.number for t in later if t.state in UNFINISHED), start + len(later))
     points = {
-        trial.number: [objective.signed(trial.metrics) for objective in objectives]
+        trial.number: resolved.values(trial.metrics)
         for trial in later
         if trial.state == "completed" and trial.confirms is None
+        if trial.number >= resolved.ranked_from
     }
     front = _undominated(front | {n: values for n, values in points.items() if n < settled})
     known.front = settled, front

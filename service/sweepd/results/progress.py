@@ -13,6 +13,7 @@ def describe(record: ExperimentRecord, trouble: str | None) -> Experiment:
         | {
             "spec": record.spec.written(),
             "reason": trouble if trouble and record.state in ACTIVE else record.reason,
+            "ending": record.ending.code if record.ending and record.state in ENDED else None,
             "progress": _progress(record),
         }
     )

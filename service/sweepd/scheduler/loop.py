@@ -4,202 +4,231 @@ import errno
 import logging
 import shutil
 import threading
-import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent import futures
 
-from sweepd.config.settings import Settings
+from sweepd.config.home import Home
 from sweepd.data.store import DatasetStore
-from sweepd.errors import DiskFull, Unavailable
-from sweepd.experiments.finalize import Closing
-from sweepd.ray_backend import cluster
-from sweepd.ray_backend.shared_data import SharedData
-from sweepd.ray_backend.tune_run import TuneRun
-from sweepd.records import ACTIVE, Cluster, TrialResources
+from sweepd.errors import DiskFull, NotFound, Unavailable
+from sweepd.experiments.ending import conclude
+from sweepd.records import ACTIVE, Cluster, Ending, TrialResources
+from sweepd.scheduler.executor import Executor
 from sweepd.scheduler.fair_share import FairShare
 from sweepd.scheduler.ipc import SchedulerStatus
-from sweepd.scheduler.runner import ExperimentRunner
+from sweepd.scheduler.runner import ExperimentRunner, RunnerServices, failure
 from sweepd.store import experiments
 from sweepd.store.database import Database
 
-USUAL = TrialResources(cpu=1)
-WARM_WORKERS = 4
 SPARE_BYTES = 4 * 2**20
-IDLE_SECONDS = 60
-"""After this an idle worker gives its resources back, but for the embedded Ray's usual kind."""
+TICK, SURVEY = 0.1, 0.5
+"""Seconds between looks at the running experiments, and at everything."""
+_FULL = (errno.ENOSPC, errno.EDQUOT)
 
 log = logging.getLogger(__name__)
 
 
 class Scheduler:
+    """A turn attends only to the experiments to which something has happened."""
+
     def __init__(
         self,
-        settings: Settings,
-        tune: TuneRun,
-        dashboard: str | None,
+        home: Home,
+        database: Database,
+        executor: Executor,
+        background: futures.Executor,
         tell: Callable[[SchedulerStatus], None],
     ) -> None:
-        self._settings, self._tune, self._dashboard, self._tell = settings, tune, dashboard, tell
-        self._database = Database(settings.database)
-        library = DatasetStore(settings.paths.datasets)
-        self._depot = SharedData(library)
-        self._closing = Closing(settings.paths, library)
-        self._samplers = ThreadPoolExecutor(1, "sampler")
-        self._sharing = FairShare()
-        self._sweeps: dict[str, ExperimentRunner] = {}
+        self._home, self._database, self._executor, self._tell = home, database, executor, tell
+        self._share = FairShare()
+        self._runners: dict[str, ExperimentRunner] = {}
+        self._opening: dict[str, tuple[int, futures.Future[ExperimentRunner]]] = {}
+        self._changed: set[str] = set()
+        self._busy: set[str] = set()
+        self._services = RunnerServices(
+            home,
+            DatasetStore(home.datasets),
+            executor,
+            background,
+            self._changed.add,
+            self._share.is_owed_elsewhere,
+        )
+        self._cluster = Cluster()
         self._trouble: str | None = None
         self._cramped = False
         self._told: SchedulerStatus | None = None
-        self._requested: list[TrialResources] | None = None
         self._nudged = threading.Event()
+        self._ticked = self._surveyed = -float("inf")
 
     def nudge(self) -> None:
+        """From any thread: a user has changed something."""
         self._nudged.set()
 
-    def stand_by(self) -> None:
-        """Leave every experiment alone."""
-        self._survey()
-        self._tell(SchedulerStatus(self._sharing.cluster, "waiting for `sweepd serve`"))
-        threading.Event().wait()
-
-    def run(self) -> None:
-        self._survey()
-        if not self._settings.ray_address:
-            for _ in range(min(WARM_WORKERS, self._sharing.cluster.slots(USUAL))):
-                self._tune.launch("", USUAL)
+    def run(self, warm_up: Callable[[], None]) -> None:
+        """`warm_up` is called once the server has been told that it can take work."""
         # The first nudge says that the database is ready.
         self._nudged.wait()
+        self._survey()
         self._report()
-        while self._tune.busy:
-            self._tune.poll(0.1)
-        last = surveyed = time.monotonic()
+        warm_up()
         while True:
-            before, last = last, time.monotonic()
-            if last - surveyed > 1:
-                surveyed = last
-                self._survey()
-                self.nudge()
-            self._turn(last - before)
-            self._sharing.hold(self._sweeps.values())
-            if self._tune.busy:
-                self._tune.poll(0.05)
-            else:
-                self._nudged.wait(0.01 if self._sweeps and not self._trouble else 1)
+            self.step()
 
-    def _turn(self, seconds: float) -> None:
-        for sweep in self._sweeps.values():
-            with sweep.guarded():
-                sweep.tick(seconds)
+    def step(self) -> None:
+        now = self._executor.now()
+        surveying = now - self._surveyed >= SURVEY
+        if surveying:
+            self._surveyed = now
+            self._survey()
+        if now - self._ticked >= TICK:
+            self._ticked = now
+            self._changed |= self._busy
+        self._turn(surveying)
+        self._report()
+        soon = (self._changed or self._opening) and not self._trouble
+        self._executor.poll(0.005 if soon else 0.05 if self._busy else SURVEY, self._nudged)
+
+    def _turn(self, surveying: bool) -> None:
+        nudged = self._nudged.is_set()
+        self._nudged.clear()
         try:
-            if self._nudged.is_set():
-                self._nudged.clear()
-                self._follow_users()
+            if nudged or surveying:
                 self._cramped = self._lacks_room()
-            elif self._trouble:
-                return
-            self._sharing.charge(self._sweeps.values(), seconds)
-            if not (self._trouble or self._cramped):
-                self._launch()
-            self._store()
+                self._follow_users(tidy=nudged or self._trouble is not None)
+            self._admit()
+        except (DiskFull, Unavailable, OSError) as error:
+            self._pause(error)
+            nudged = surveying = False
+        attended = {key: self._runners[key] for key in self._changed & self._runners.keys()}
+        self._changed.clear()
+        for runner in attended.values():
+            waiting = runner.in_background
+            with runner.guarded():
+                runner.advance()
+            self._update(runner)
+            if waiting or runner.in_background:
+                self._changed.add(runner.id)
+        if not (self._trouble or self._cramped):
+            self._share.allot(self._executor.idle_workers(), lambda key: self._start(key, attended))
+        try:
+            if nudged or surveying or not self._trouble:
+                self._store([runner for runner in attended.values() if runner.unwritten])
+                self._trouble = None
             if self._cramped:
                 raise DiskFull("the disk is full")
-            self._trouble = None
         except (DiskFull, Unavailable, OSError) as error:
-            full = isinstance(error, DiskFull) or getattr(error, "errno", None) in (
-                errno.ENOSPC,
-                errno.EDQUOT,
-            )
-            trouble = "the disk is full" if full else str(error)
-            self._trouble = f"paused until results can be stored: {trouble}"
-        self._report()
+            self._pause(error)
+        if self._trouble:
+            self._changed |= attended.keys()
+
+    def _pause(self, error: Exception) -> None:
+        full = isinstance(error, DiskFull) or getattr(error, "errno", None) in _FULL
+        cause = "the disk is full" if full else error
+        self._trouble = f"paused until results can be stored: {cause}"
 
     def _lacks_room(self) -> bool:
         """A write may still succeed by luck, but a new worker could not open its log."""
-        home = self._settings.paths
-        disks = map(shutil.disk_usage, (home.root, home.ray_scratch))
-        return any(disk.total and disk.free < SPARE_BYTES for disk in disks)
+        disk = shutil.disk_usage(self._home.root)
+        return (disk.total > 0 and disk.free < SPARE_BYTES) or self._executor.lacks_room()
 
     def _report(self) -> None:
-        condition = SchedulerStatus(self._sharing.cluster, self._trouble)
-        if condition != self._told:
-            log.info("%s", condition)
-            self._told = condition
-            self._tell(condition)
+        if (status := SchedulerStatus(self._cluster, self._trouble)) != self._told:
+            log.info("%s", status)
+            self._told = status
+            self._tell(status)
 
     def _survey(self) -> None:
-        self._sharing.cluster = Cluster(
-            nodes=cluster.nodes(), autoscaling=self._settings.autoscaling, dashboard=self._dashboard
-        )
-        self._tune.release_idle(IDLE_SECONDS, None if self._settings.ray_address else USUAL)
-        self._depot.keep_only({sweep.record.dataset for sweep in self._sweeps.values()})
-        if self._settings.autoscaling:
-            wanted = [
-                s.demand for s in self._sweeps.values() for _ in range(s.course.wanted_slots())
-            ]
-            if wanted != self._requested:
-                self._requested = wanted
-                cluster.request(wanted)
+        self._cluster = self._executor.survey(self._wanted_slots)
+        self._share.resize(self._cluster)
+        for key, runner in self._runners.items():
+            runner.note_wait(self._share.waits_for(key))
 
-    def _follow_users(self) -> None:
+    def _wanted_slots(self) -> list[TrialResources]:
+        return [slot for runner in self._runners.values() for slot in runner.wanted_slots()]
+
+    def _follow_users(self, tidy: bool) -> None:
         with self._database.read() as connection:
-            revisions = experiments.revisions(connection, ACTIVE, list(self._sweeps))
-            for key in self._sweeps.keys() - revisions.keys():
-                self._sweeps[key].end("cancelled", "deleted")
-            broken = {}
+            untidy = experiments.untidy(connection) if tidy else []
+            revisions = experiments.revisions(connection, ACTIVE, [*self._runners, *untidy])
+            for key in self._runners.keys() - revisions.keys():
+                self._runners[key].end(Ending(code="cancelled", reason="deleted"))
+                self._changed.add(key)
             for key, revision in revisions.items():
-                if (sweep := self._sweeps.get(key)) and sweep.record.revision == revision:
-                    continue
-                record = experiments.get(connection, key)
-                if sweep:
-                    sweep.follow(record)
-                    continue
-                try:
-                    problem = self._depot.share(record)
-                    home = self._settings.paths
-                    self._sweeps[key] = ExperimentRunner(
-                        connection, record, home, problem, self._samplers
-                    )
-                except (ValueError, LookupError) as error:
-                    broken[key] = revision, str(error)
-            untidy = [key for key in experiments.untidy(connection) if key not in self._sweeps]
-        for key, (revision, cause) in broken.items():
-            with self._database.write() as connection:
-                self._closing.conclude(connection, key, revision, "failed", cause)
-        for key in untidy:
-            with self._database.write() as connection:
-                self._closing.tidy(connection, key)
+                if runner := self._runners.get(key):
+                    if runner.record.revision != revision:
+                        runner.follow(experiments.get(connection, key))
+                        self._changed.add(key)
+                elif key not in self._opening:
+                    self._opening[key] = revision, self._services.background.submit(self._open, key)
 
-    def _launch(self) -> None:
-        sweeps = self._sweeps.values()
-        waits = self._sharing.allot(sweeps, self._tune.idle_demands(), self._start)
-        for sweep in sweeps:
-            if not sweep.problem.done():
-                sweep.wait_for("loading its data")
-            elif sweep.running:
-                starting = f"waiting for a worker with {sweep.demand} to start"
-                sweep.wait_for(None if sweep.working else starting)
+    def _open(self, key: str) -> ExperimentRunner:
+        with self._database.read() as connection:
+            return ExperimentRunner(connection, experiments.get(connection, key), self._services)
+
+    def _admit(self) -> None:
+        for key in [key for key, (_, future) in self._opening.items() if future.done()]:
+            revision, future = self._opening.pop(key)
+            try:
+                self._runners[key] = runner = future.result()
+            except NotFound:
+                continue
+            except Exception as error:
+                self._fail(key, revision, error)
             else:
-                sweep.wait_for(waits.get(sweep.id))
+                self._share.update(key, runner.claim(), self._executor.now())
+                self._changed.add(key)
 
-    def _start(self, key: str) -> bool:
-        sweep = self._sweeps[key]
-        with sweep.guarded():
-            return sweep.problem.done() and sweep.launch(self._tune)
-        return False
+    def _update(self, runner: ExperimentRunner) -> None:
+        self._share.update(runner.id, runner.claim(), self._executor.now())
+        (self._busy.add if runner.busy else self._busy.discard)(runner.id)
 
-    def _store(self) -> None:
-        if unwritten := [sweep for sweep in self._sweeps.values() if sweep.unwritten]:
-            for sweep in unwritten:
-                sweep.journal.write_files()
+    def _start(self, key: str, attended: dict[str, ExperimentRunner]) -> bool:
+        runner = attended[key] = self._runners[key]
+        started = False
+        with runner.guarded():
+            started = runner.launch()
+        self._update(runner)
+        if not started:
+            self._changed.add(key)
+        return started
+
+    def _store(self, runners: list[ExperimentRunner]) -> None:
+        """Together, since a commit is slow, or else one by one, to find whose fault it is."""
+        if not runners:
+            return
+        try:
+            for runner in runners:
+                runner.write_files()
             with self._database.write() as connection:
-                for sweep in unwritten:
-                    sweep.write(connection)
-            for sweep in unwritten:
-                sweep.written()
-        for sweep in [sweep for sweep in self._sweeps.values() if sweep.over]:
-            if sweep.ending:
-                with self._database.write() as connection:
-                    self._closing.conclude(
-                        connection, sweep.id, sweep.record.revision, *sweep.ending
-                    )
-            del self._sweeps[sweep.id]
+                for runner in runners:
+                    runner.write(connection)
+        except Exception as error:
+            if runners[1:] and not _is_everyones(error):
+                for runner in runners:
+                    self._store([runner])
+            else:
+                self._fail(runners[0].id, runners[0].record.revision, error)
+            return
+        for runner in runners:
+            runner.written()
+            if runner.over:
+                self._drop(runner.id)
+
+    def _fail(self, key: str, revision: int, error: Exception) -> None:
+        """End one experiment, unless the fault is the disk's or the database's."""
+        if _is_everyones(error):
+            raise error
+        log.error("experiment %s failed", key, exc_info=error)
+        self._drop(key)
+        with self._database.write() as connection:
+            conclude(connection, key, revision, failure(error))
+
+    def _drop(self, key: str) -> None:
+        if runner := self._runners.pop(key, None):
+            runner.abandon()
+            self._share.remove(key)
+            self._busy.discard(key)
+
+
+def _is_everyones(error: Exception) -> bool:
+    broken_disk = getattr(error, "errno", None) in (*_FULL, errno.EROFS, errno.EIO, errno.EMFILE)
+    return broken_disk or isinstance(error, DiskFull | Unavailable)

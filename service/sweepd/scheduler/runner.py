@@ -1,91 +1,144 @@
-"""One experiment while the dispatcher runs it."""
+"""One experiment while the scheduler runs it."""
 
 import logging
-import math
-import time
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future
+from collections.abc import Callable, Iterator
+from concurrent import futures
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from sweepd.config.home import Home
-from sweepd.ray_backend.tune_run import TuneRun
-from sweepd.records import ExperimentRecord, ExperimentState, TrialRecord, TrialState, now
+from sweepd.data.store import DatasetStore
+from sweepd.errors import SweepdError
+from sweepd.experiments.ending import conclude
+from sweepd.records import (
+    Ending,
+    ExperimentRecord,
+    ExperimentState,
+    Result,
+    TrialRecord,
+    TrialResources,
+    TrialState,
+    now,
+)
+from sweepd.results.ranking import Ranking, rank
+from sweepd.scheduler import jobs
 from sweepd.scheduler.attempt import Attempt
-from sweepd.scheduler.messages import Assignment, Report, SharedProblem
+from sweepd.scheduler.executor import Executor
+from sweepd.scheduler.fair_share import Claim
 from sweepd.scheduler.pending_writes import PendingWrites
+from sweepd.scheduler.trial_files import TrialFiles
 from sweepd.search.queue import TrialQueue
-from sweepd.search.stopping import Stopper
 from sweepd.store import events, experiments, trials
 from sweepd.store.database import Connection
-from sweepd.store.events import EventRecord
+from sweepd.store.files import CHECKPOINT, MODEL, OUTPUTS, ExperimentFiles
+from sweepd.worker.messages import Job, Report, ResultJob, SharedProblem
+from sweepd_spaces import catalog, code_version
+from sweepd_spaces.strict import FieldError
 
 GRACE = 1.0
 """Seconds that an ending experiment's trials get to return, which keeps their workers warm."""
+DEATHS = 4
+"""A job fails once this many workers in a row die on it with no checkpoint between."""
+LEAST_RUN = 2.0
+"""Seconds that a trial runs before it gives way, so that resuming is a small part of its time."""
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class RunnerServices:
+    """What the scheduler lends to each runner."""
+
+    home: Home
+    datasets: DatasetStore
+    executor: Executor
+    background: futures.Executor
+    changed: Callable[[str], None]
+    must_give_way: Callable[[str], bool]
+
+
+def failure(error: BaseException) -> Ending:
+    plain = isinstance(error, SweepdError | FieldError)
+    return Ending(code="error", reason=str(error) if plain else f"{type(error).__name__}: {error}")
+
+
 class ExperimentRunner:
+    """It searches until the queue gives an ending, then has a worker make the result."""
+
     def __init__(
-        self,
-        connection: Connection,
-        record: ExperimentRecord,
-        home: Home,
-        problem: Future[SharedProblem | None],
-        background: Executor,
+        self, connection: Connection, record: ExperimentRecord, services: RunnerServices
     ) -> None:
-        self.record, self.home, self.problem = record, home, problem
-        self.id, self.demand = record.id, record.resolved.resources
-        self.course = TrialQueue(record, trials.page(connection, record.id), background)
-        self.journal = PendingWrites(record.id)
-        self.attempts: dict[int, Attempt] = {}
-        self.deaths: Counter[int] = Counter()
-        self.ending: tuple[ExperimentState, str] | None = None
-        self.waiting: str | None = None
-        self._ending_since = self._waiting_since = self._written = 0.0
-        self._shown = record.state, record.reason
-        self._stopper = Stopper(record.spec.stopping, record.resolved.steps)
-        for number, curve in events.curves(connection, record.id).items():
-            self._replay(number, curve)
+        """Slow for a large experiment, so build it in the background."""
+        self.id, self._services, self._executor = record.id, services, services.executor
+        self._files = ExperimentFiles(services.home, record.id)
+        self.pending = PendingWrites(record.id)
+        self._trial_files = TrialFiles(record, self._files, self.pending)
+        stored, curves = trials.page(connection, self.id), events.curves(connection, self.id)
+        self.queue = TrialQueue(record, stored, curves, services.background)
+        for trial in self.queue.queued:
+            self.pending.record(trial)
+        self._ranking = self._rank()
+        self._attempts: dict[TrialRecord | None, Attempt] = {}
+        self._held: Counter[TrialResources] = Counter()
+        self._working = 0
+        self._deaths: Counter[TrialRecord | None] = Counter()
+        self._problem: futures.Future[SharedProblem | None] | None = None
+        self._result_job: futures.Future[ResultJob | Report] | None = None
+        self._clocked = self._written = self._ending_since = self._executor.now()
+        self._waiting: str | None = None
+        self._waited = False
+        self._deleted = False
+        self.follow(record)
 
     @property
-    def priority(self) -> float:
-        return self.record.spec.priority
+    def busy(self) -> bool:
+        return bool(self._attempts)
 
     @property
-    def running(self) -> int:
-        return len(self.attempts)
-
-    @property
-    def working(self) -> int:
-        return sum(attempt.working for attempt in self.attempts.values())
-
-    @property
-    def trial_seconds(self) -> float:
-        return self.course.mean_seconds or 1.0
-
-    @property
-    def paused(self) -> bool:
-        return self.record.state == "paused"
+    def in_background(self) -> bool:
+        """Whether it waits for work on another thread, of whose end nobody is told."""
+        started = (future for future in (self._problem, self._result_job) if future)
+        return self.queue.thinking or not all(future.done() for future in started)
 
     @property
     def over(self) -> bool:
-        """Whether the dispatcher is done with it, for good or until it is resumed."""
-        return (self.paused or self.ending is not None) and not self.attempts
+        """Whether the scheduler is done with it, for good or until it is resumed."""
+        return not self._attempts and (self._paused or self._concluded)
 
-    def wants_slot(self) -> bool:
-        return not (self.paused or self.ending) and self.course.wants_slot()
+    def claim(self) -> Claim:
+        record, held = self.record, tuple((+self._held).items())
+        seconds = self.queue.mean_seconds or 1.0
+        share = record.spec.priority, record.submitted_by, record.max_share
+        return Claim(self._wanted(), held, self._working, seconds, *share)
+
+    def wanted_slots(self) -> list[TrialResources]:
+        """What it would run at once with room enough."""
+        if self._paused or self._concluded:
+            return []
+        return [self._result_resources()] if self._ending else self.queue.wanted_slots()
 
     def follow(self, record: ExperimentRecord) -> None:
-        """Take up a user's change."""
-        self.record, self.course.budget, self.ending = record, record.budget, None
-        if record.state == "cancelled":
-            self.end("cancelled", record.reason or "cancelled")
+        """Take up a user's change. A result that was being made is out of date."""
+        self.record, self.queue.budget = record, record.budget
+        self._shown = record.state, record.reason
+        if attempt := self._attempts.get(None):
+            self._executor.kill(attempt.launched)
+            self._release(attempt)
+        self._ending: Ending | None = None
+        self._result: Result | None = None
+        self._result_job = None
+        if record.ending:
+            self.end(record.ending)
 
-    def end(self, state: ExperimentState, reason: str) -> None:
-        if self.ending is None:
-            self.ending, self._ending_since = (state, reason), time.monotonic()
+    def end(self, ending: Ending) -> None:
+        if not self._concluded:
+            self._ending, self._ending_since = ending, self._executor.now()
+
+    def abandon(self) -> None:
+        for attempt in list(self._attempts.values()):
+            self._executor.kill(attempt.launched)
+            self._release(attempt)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -94,147 +147,252 @@ class ExperimentRunner:
             yield
         except Exception as error:
             log.exception("experiment %s failed", self.id)
-            self.end("failed", f"{type(error).__name__}: {error}")
+            self.end(failure(error))
 
-    def tick(self, seconds: float) -> None:
-        """Count the time that has passed, enforce the limits, and see whether it is over."""
-        if self.working and not self.paused:
-            self.course.seconds_used += seconds
-        limit = self.course.budget.trial_seconds
-        for attempt in list(self.attempts.values()):
-            if limit and attempt.seconds > limit:
-                attempt.kill("failed", f"killed at the time limit of {limit:g} seconds")
-            elif self.ending and time.monotonic() - self._ending_since > GRACE:
-                attempt.kill("cancelled", self.ending[1])
-        if self.ending or self.paused:
+    def advance(self) -> None:
+        """Count the time that has passed, enforce the limits, and move on to the next stage."""
+        self._count_time()
+        limit = self.queue.budget.trial_seconds
+        overdue = self._ending and self._executor.now() - self._ending_since > GRACE
+        for attempt in list(self._attempts.values()) if limit or overdue else ():
+            if attempt.trial and limit and attempt.seconds > limit:
+                self._kill(attempt, "failed", f"killed at the time limit of {limit:g} seconds")
+            elif self._ending and overdue and (attempt.trial or self._concluded):
+                self._kill(attempt, "cancelled", self._ending.reason)
+        if self._paused or self._concluded:
             return
-        if self.problem.done():
-            self.problem.result()
-        for trial in self.course.queue_confirmation():
-            self.journal.record(trial)
-        if ending := self.course.ending():
-            self.end(*ending)
+        self._problem = self._problem or self._services.background.submit(self._load)
+        if not self._problem.done():
+            return
+        problem = self._problem.result()
+        if self._ending is None:
+            for trial in self.queue.queue_confirmation():
+                self.pending.record(trial)
+            if ending := self.queue.ending():
+                self.end(ending)
+        if self._ending and not (self._concluded or self._attempts or self.pending.has_files):
+            self._prepare_result(problem)
 
-    def launch(self, tune: TuneRun) -> bool:
-        if (trial := self.course.take()) is None:
+    def launch(self) -> bool:
+        if self._ending:
+            job = self._result_job and self._result_job.result()
+            assert isinstance(job, ResultJob)
+            self._start(job, None, self._result_resources())
+            return True
+        if (trial := self.queue.take()) is None:
             return False
-        resolved, keep = self.record.resolved, self.record.spec.keep_models
-        leaders = self.course.leaders
-        contested = trial.confirms is None and trial.started is None and len(leaders) >= keep
-        checkpoint = self.home.checkpoint(self.id, trial.number)
-        assignment = Assignment(
-            label=f"{self.record.name} ({self.id}) trial {trial.number}",
-            trainer=self.record.trainer,
-            params=trial.params,
-            defaults=resolved.defaults,
-            seed=trial.seed,
-            selection=resolved.selection,
-            objective=resolved.objectives[0],
-            problem=self.problem.result(),
-            threads=max(1, int(self.demand.cpu)),
-            export_below=leaders[keep - 1].rank[0] if contested else math.inf,
-            checkpoint=self.journal.read(checkpoint) if trial.started else None,
-            timed=self.course.budget.trial_seconds is not None,
-        )
-        self.journal.record(trial)
-        self.attempts[trial.number] = Attempt(self, trial, assignment, tune)
+        assert self._problem is not None
+        thresholds = self._trial_files.retention.thresholds(trial, self._ranking)
+        if (checkpoint := self._trial_files.checkpoint(trial.number)) is None:
+            trial.seconds = 0
+        trial.started = trial.started or now()
+        trial.code_version = code_version.of(catalog.find(trial.trainer))
+        self.pending.record(trial)
+        sent = jobs.trial_job(self.record, trial, self._problem.result(), thresholds, checkpoint)
+        self._start(sent, trial, self.queue.resources(trial), sent.timed)
         return True
 
-    def should_stop(self, trial: TrialRecord) -> bool:
-        """The defaults and confirmation runs always run to their end."""
-        if trial.confirms is not None:
-            return False
-        behind = self._stopper.should_stop(trial.number, trial.steps, self._values(trial.metrics))
-        return behind and trial.number != 0
+    def on_start(self, attempt: Attempt) -> None:
+        self._count_time()
+        self._working += 1
+        self._waiting, self._waited = None, False
+        self._services.changed(self.id)
 
-    def requeue(self, trial: TrialRecord) -> None:
-        del self.attempts[trial.number]
-        self.course.requeue(trial)
-        self.journal.record(trial)
+    def on_report(self, attempt: Attempt, report: Report) -> bool:
+        self._services.changed(self.id)
+        with self.guarded():
+            if attempt.trial:
+                return self._take_step(attempt, attempt.trial, report)
+            self._release(attempt)
+            self._take_result(report)
+        self._release(attempt)
+        return False
 
-    def finish(
-        self,
-        trial: TrialRecord,
-        state: TrialState,
-        reason: str | None,
-        report: Report | None = None,
-    ) -> None:
-        del self.attempts[trial.number]
-        self.deaths.pop(trial.number, None)
-        trial.state, trial.reason, trial.finished = state, reason, now()
-        if state == "completed":
-            trial.cost = -self._values(trial.metrics)[0]
-        self.journal.record(trial)
-        self.journal.discard(self.home.checkpoint(self.id, trial.number))
-        shown = {
-            name: getattr(trial, name)
-            for name in ("number", "state", "params", "metrics", "reason")
-        }
-        self.journal.events.append(EventRecord("trial", shown, trial.number))
-        self.course.finish(trial)
-        if report and state == "completed":
-            self.journal.put(self.home.model(self.id, trial.number), report.model)
-            self.journal.put(self.home.predictions(self.id, trial.number), report.predictions)
-            self._drop_displaced(trial)
+    def on_lost(self, attempt: Attempt, details: str, cause: str | None) -> None:
+        self._services.changed(self.id)
+        self._release(attempt)
+        trial = attempt.trial
+        self._deaths[trial] += 1
+        if self._deaths[trial] >= DEATHS:
+            cause = cause or f"its worker died {DEATHS} times"
+        with self.guarded():
+            if trial:
+                self.pending.record(trial, f"lost its worker: {details}\n")
+                self._finish(trial, "failed", cause) if cause else self.queue.requeue(trial)
+            elif cause:
+                self._take_result(Report(ending="failed", reason=cause))
 
-    def wait_for(self, what: str | None) -> None:
-        if what is None or self.waiting is None:
-            self._waiting_since = time.monotonic()
-        self.waiting = what
+    def note_wait(self, in_line: str | None) -> None:
+        """A wait is shown from the second time that it is noted: a short one is not worth it."""
+        what = None if self._working else in_line
+        if self._problem and not self._problem.done():
+            what = "loading its data"
+        elif self._attempts and not self._working:
+            what = f"waiting for a worker with {next(iter(+self._held))} to start"
+        elif None in self._attempts:
+            what = "fitting the final model and the baselines, and testing them"
+        shown, self._waited = what if self._waited else None, what is not None
+        if shown != self._waiting:
+            self._waiting = shown
+            self._services.changed(self.id)
 
     @property
     def unwritten(self) -> bool:
-        overdue = bool(self.attempts) and time.monotonic() - self._written > 1
-        return (
-            bool(self.journal)
-            or overdue
-            or self._status() != (self.record.state, self.record.reason)
-        )
+        overdue = self.busy and self._executor.now() - self._written > 1
+        stale = self._status() != (self.record.state, self.record.reason)
+        return bool(self.pending) or overdue or stale or self.over
+
+    def write_files(self) -> None:
+        if self.over and self._concluded:
+            for trial in self.queue.queued:
+                trial.state = "cancelled"
+            self._trial_files.drop_checkpoints()
+            self._trial_files.prune(self._ranking, self.queue.reruns)
+        if self.pending.has_files:
+            self.pending.write_files()
+            self._services.changed(self.id)
 
     def write(self, connection: Connection) -> None:
-        leaders, metric = self.course.leaders, self.record.resolved.objectives[0].metric
-        if not experiments.update(
-            connection,
-            self.id,
-            counts=self.course.counts,
-            seconds_used=self.course.seconds_used,
-            score=leaders[0].metrics[metric] if leaders else None,
-        ):
-            return
+        key, record = self.id, self.record
+        progress = {"counts": self.queue.counts, "seconds_used": self.queue.seconds_used}
+        if self._ranking.entries and not record.results:
+            progress["score"] = self._ranking.entries[0].score
+        self._deleted = not experiments.update(connection, key, None, **progress)
         self._shown = state, reason = self._status()
-        if (state, reason) != (self.record.state, self.record.reason) and experiments.update(
-            connection, self.id, self.record.revision, state=state, reason=reason
+        if self._deleted:
+            return
+        if (state, reason) != (record.state, record.reason) and experiments.update(
+            connection, key, record.revision, state=state, reason=reason
         ):
-            events.append(connection, self.id, [events.state_change(state, reason)])
-        self.journal.write_rows(connection)
+            events.append(connection, key, [events.state_change(state, reason)])
+        self.pending.write_rows(connection)
+        if self.over and self._ending and self._concluded:
+            conclude(connection, key, record.revision, self._ending, self._result)
 
     def written(self) -> None:
         self.record.state, self.record.reason = self._shown
-        self.journal.committed()
-        self._written = time.monotonic()
+        self.pending.committed()
+        self._written = self._executor.now()
+        if self._deleted:
+            self._files.remove()
+
+    @property
+    def _paused(self) -> bool:
+        return self.record.state == "paused"
+
+    @property
+    def _concluded(self) -> bool:
+        """Whether nothing is left to do but to let its trials go and store its ending."""
+        ending = self._ending
+        return ending is not None and (ending.state != "completed" or self._result is not None)
+
+    def _wanted(self) -> TrialResources | None:
+        loaded = self._problem and self._problem.done() and not self._problem.exception()
+        if self._paused or self._concluded or not loaded:
+            return None
+        if self._ending is None:
+            return self.queue.wanted()
+        job = self._result_job
+        ready = job and job.done() and not job.exception() and isinstance(job.result(), ResultJob)
+        return self._result_resources() if ready and not self._attempts else None
+
+    def _load(self) -> SharedProblem | None:
+        for candidate in self.record.resolved.candidates:
+            code_version.check(catalog.find(candidate.trainer), candidate.code_version)
+        if (name := self.record.dataset) is None:
+            return None
+        return self._executor.share(self._files.read_splits(self._services.datasets, name).problem)
+
+    def _start(
+        self, job: Job, trial: TrialRecord | None, resources: TrialResources, timed: bool = False
+    ) -> None:
+        attempt = Attempt(self, trial, resources, self._executor.now, timed)
+        # An idle worker may have died with the last one, which would count against this job.
+        reuse = not self._deaths[trial]
+        attempt.launched = self._executor.launch(self.id, resources, job, attempt, reuse)
+        self._attempts[trial] = attempt
+        self._held[resources] += 1
+
+    def _release(self, attempt: Attempt) -> None:
+        if self._attempts.pop(attempt.trial, None):
+            self._count_time()
+            self._held[attempt.resources] -= 1
+            self._working -= attempt.working
+
+    def _kill(self, attempt: Attempt, state: TrialState, reason: str) -> None:
+        self._executor.kill(attempt.launched)
+        self._release(attempt)
+        if trial := attempt.trial:
+            trial.seconds = attempt.seconds
+            self._finish(trial, state, reason)
+
+    def _count_time(self) -> None:
+        before, self._clocked = self._clocked, self._executor.now()
+        if self._working and not (self._paused or self._ending):
+            self.queue.seconds_used += self._clocked - before
+
+    def _take_step(self, attempt: Attempt, trial: TrialRecord, report: Report) -> bool:
+        self.pending.record(trial, report.log)
+        trial.seconds = attempt.seconds
+        if report.metrics:
+            trial.metrics, trial.steps = report.best, int(report.metrics["step"])
+            if trial.steps > 1 or not report.ending:
+                self.pending.step(trial, report.metrics)
+        if report.checkpoint:
+            self._deaths.pop(trial, None)
+            self._trial_files.put(trial.number, CHECKPOINT, report.checkpoint)
+        if report.ending:
+            trial.notes = report.notes
+            self._trial_files.put(trial.number, MODEL, report.model)
+            self._trial_files.put(trial.number, OUTPUTS, report.outputs)
+            self._finish(trial, report.ending, report.reason)
+        elif report.metrics and self.queue.should_stop(trial):
+            self._finish(trial, "stopped", f"behind other trials at step {trial.steps}")
+        elif self._ending or (report.checkpoint and self._gives_way(attempt)):
+            self.queue.requeue(trial)
+        else:
+            return True
+        self._release(attempt)
+        return False
+
+    def _gives_way(self, attempt: Attempt) -> bool:
+        settled = attempt.own_seconds >= LEAST_RUN
+        return self._paused or (settled and self._services.must_give_way(self.id))
+
+    def _finish(self, trial: TrialRecord, state: TrialState, reason: str | None) -> None:
+        self._deaths.pop(trial, None)
+        trial.state, trial.reason, trial.finished = state, reason, now()
+        self.queue.finish(trial)
+        self.pending.finished(trial)
+        self._trial_files.drop_checkpoints(trial.number)
+        if trial.role != "search" or trial in self.queue.contenders:
+            self._ranking = self._rank()
+        self._trial_files.prune(self._ranking, self.queue.reruns)
+
+    def _rank(self) -> Ranking:
+        return rank(self.queue.resolved, self.queue.contenders, self.queue.reruns)
+
+    def _prepare_result(self, problem: SharedProblem | None) -> None:
+        choice = self.record, self._ranking, self.queue.size
+        self._result_job = self._result_job or self._services.background.submit(
+            jobs.result_job, *choice, problem, self._files, self._services.datasets
+        )
+        if self._result_job.done() and isinstance(report := self._result_job.result(), Report):
+            self._take_result(report)
+
+    def _result_resources(self) -> TrialResources:
+        return self.queue.resources(self._ranking.entries[0].trial)
+
+    def _take_result(self, report: Report) -> None:
+        if (result := report.result) is None:
+            log.error("experiment %s has no result: %s", self.id, report.log)
+            self.end(Ending(code="error", reason=f"its result could not be made: {report.reason}"))
+        elif not self._concluded:
+            self.pending.put(self._files.of_result(result.number, MODEL), report.model)
+            self.pending.put(self._files.of_result(result.number, OUTPUTS), report.outputs)
+            self._result = result
 
     def _status(self) -> tuple[ExperimentState, str | None]:
-        if self.paused or self.record.state == "cancelled":
+        if self._paused or self.record.state == "cancelled":
             return self.record.state, self.record.reason
-        # A wait between two short trials is not worth telling.
-        reason = self.waiting if time.monotonic() - self._waiting_since > 0.5 else None
-        return "running" if self.attempts else self.record.state, reason
-
-    def _drop_displaced(self, trial: TrialRecord) -> None:
-        """The defaults' predictions stay, to be tested beside the winner's."""
-        keep, leaders = self.record.spec.keep_models, self.course.leaders
-        if trial.confirms is None and len(leaders) > keep:
-            number = (leaders[keep] if trial in leaders[:keep] else trial).number
-            self.journal.discard(self.home.model(self.id, number))
-            if number != 0:
-                self.journal.discard(self.home.predictions(self.id, number))
-
-    def _values(self, metrics: dict[str, float]) -> list[float]:
-        return [objective.signed(metrics) for objective in self.record.resolved.objectives]
-
-    def _replay(self, number: int, curve: list[dict[str, float]]) -> None:
-        best: list[float] = []
-        for metrics in curve:
-            values = self._values(metrics)
-            best = values if not best or values[0] > best[0] else best
-            self._stopper.should_stop(number, int(metrics["step"]), best)
+        return "running" if self._attempts else self.record.state, self._waiting

@@ -9,19 +9,19 @@ SMALLEST_BUDGET = 8
 
 
 class Round(NamedTuple):
-    candidates: int = 0
+    configurations: int = 0
     """The defaults count as one."""
     seeds: int = 0
 
     @property
     def trials(self) -> int:
-        return self.candidates * self.seeds
+        return self.configurations * self.seeds
 
 
 def plan_round(confirm: Confirm, budget: int, earlier_seeds: int = 0) -> Round:
     """About a third of `budget`, and at most 20 trials, unless the spec asks for more.
 
-    After an extension, the new candidates run on the `earlier_seeds` of the first round.
+    After an extension, the new configurations run on the `earlier_seeds` of the first round.
     """
     share = min(20, max(4, budget // 3))
     seeds = earlier_seeds or confirm.seeds or min(5, max(2, int(share**0.5) + (share == 20)))
@@ -31,6 +31,6 @@ def plan_round(confirm: Confirm, budget: int, earlier_seeds: int = 0) -> Round:
     if confirm.top is None and confirm.seeds is None and not earlier_seeds:
         return Round(share // seeds, seeds) if budget >= SMALLEST_BUDGET else Round()
     wanted = confirm.top + least - 1 if confirm.top else max(least, min(4, share // seeds))
-    # Each candidate takes one trial of the search as well.
-    candidates = min(wanted, budget // (seeds + 1))
-    return Round(candidates, seeds) if candidates else Round()
+    # Each configuration takes one trial of the search as well.
+    configurations = min(wanted, budget // (seeds + 1))
+    return Round(configurations, seeds) if configurations else Round()

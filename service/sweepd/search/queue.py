@@ -2,16 +2,24 @@
 
 import bisect
 from collections import Counter, deque
-from collections.abc import Sequence
-from concurrent.futures import Executor, Future
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 
-from sweepd.records import UNFINISHED, ExperimentRecord, ExperimentState, TrialRecord, TrialState
+from sweepd.records import (
+    UNFINISHED,
+    Ending,
+    EndingCode,
+    ExperimentRecord,
+    Role,
+    TrialRecord,
+    TrialResources,
+    TrialState,
+)
+from sweepd.search.allocation import next_search
+from sweepd.search.candidate import CandidateSearch
 from sweepd.search.confirmation import Round, plan_round
-from sweepd.search.study import Outcome, Study
 from sweepd_spaces.space import Config
 
-SLOW_SAMPLERS = ("gp",)
-"""These think in the background, so that they hold up no other experiment."""
 LEADERS = 101
 USEFUL_WIDTH = 32
 """What an autoscaler is asked for when a spec does not say how parallel to be."""
@@ -24,45 +32,47 @@ class TrialQueue:
     """
 
     def __init__(
-        self, experiment: ExperimentRecord, trials: Sequence[TrialRecord], background: Executor
+        self,
+        experiment: ExperimentRecord,
+        trials: Sequence[TrialRecord],
+        curves: Mapping[int, list[dict[str, float]]],
+        background: Executor,
     ) -> None:
         self.spec, self.resolved = experiment.spec, experiment.resolved
         self.budget = experiment.budget
         self.seconds_used = experiment.seconds_used
         self.size = len(trials)
+        self._finished = Counter(t.state for t in trials if t.state not in UNFINISHED)
+        trials = trials[self.resolved.ranked_from :]
         self.queued = deque(trial for trial in trials if trial.state in UNFINISHED)
         self.running: dict[int, TrialRecord] = {}
         self.leaders: list[TrialRecord] = []
         """The best completed trials of the search, in order."""
-        self._background = background
-        self._asking: Future[Config | None] | None = None
-        self._finished: Counter[TrialState] = Counter()
-        self._used_up = False
+        self.reruns = [trial for trial in trials if trial.role == "confirmation"]
+        confirmed = {run.confirms for run in self.reruns}
+        self._notable = [t for t in trials if t.role == "defaults" or t.number in confirmed]
         self._width = 1
-        self._full_seconds = 0.0
+        self._completed, self._completed_seconds = 0, 0.0
         self._failures: list[TrialRecord] = []
-        self._defaults: TrialRecord | None = None
-        reruns = [trial for trial in trials if trial.confirms is not None]
-        self._searched = self.size - len(reruns)
-        self._stretch_start = reruns[-1].number + 1 if reruns else 0
-        self._seeds = len({trial.seed for trial in reruns})
+        self._stretch_start = self.reruns[-1].number + 1 if self.reruns else 0
         self._stretch_leaders: list[TrialRecord] = []
+        self._seeds = len({trial.seed for trial in self.reruns})
+        searched = [trial for trial in trials if trial.role != "confirmation"]
+        self._searches = {
+            c.trainer: CandidateSearch(
+                experiment, c, [t for t in searched if t.trainer == c.trainer], background
+            )
+            for c in self.resolved.candidates
+        }
         for trial in self.queued:
             trial.state = "queued"
-        finished = [trial for trial in trials if trial.state not in UNFINISHED]
-        for trial in finished:
-            self._count(trial)
-        own = [self._outcome(trial) for trial in finished if trial.confirms is None]
-        inherited = [Outcome(seen.params, seen.values) for seen in self.resolved.history]
-        self._study = Study(
-            self.resolved.build_space(self.spec),
-            self.spec.search.sampler,
-            self.spec.search.seed,
-            len(self.resolved.objectives),
-            self.resolved.first,
-            [outcome for outcome in inherited if outcome.config not in self.resolved.first] + own,
-            [trial.params for trial in self.queued],
-        )
+        for trial in trials:
+            if trial.state not in UNFINISHED:
+                self._count(trial)
+        if experiment.results:  # whoever extends it has seen why it ended
+            self._failures.clear()
+        for trial in searched:
+            self._replay(trial, curves.get(trial.number, ()))
 
     @property
     def counts(self) -> dict[TrialState, int]:
@@ -70,34 +80,46 @@ class TrialQueue:
         return dict(self._finished + Counter(open_))
 
     @property
+    def contenders(self) -> list[TrialRecord]:
+        """The trials of the search that a ranking needs."""
+        each_best = (search.best for search in self._searches.values() if search.best)
+        return [*self.leaders, *self._notable, *each_best]
+
+    @property
     def mean_seconds(self) -> float | None:
-        completed = self._finished["completed"]
-        return self._full_seconds / completed if completed else None
+        return self._completed_seconds / self._completed if self._completed else None
 
     @property
-    def out_of_time(self) -> bool:
-        return self.budget.seconds is not None and self.seconds_used >= self.budget.seconds
+    def thinking(self) -> bool:
+        return any(search.thinking for search in self._searches.values())
 
-    @property
-    def broken(self) -> bool:
-        return len(self._failures) >= self.budget.failures
-
-    def wants_slot(self) -> bool:
+    def wanted(self) -> TrialResources | None:
+        """What the next trial would hold, if one can start."""
         parallel = self.spec.search.parallel
-        if self.out_of_time or self.broken or (parallel and len(self.running) >= parallel):
-            return False
-        return bool(self.queued) or self._searching()
+        if self._out_of_time() or self._broken() or (parallel and len(self.running) >= parallel):
+            return None
+        if self.queued:
+            return self.resources(self.queued[0])
+        search = self._next_search()
+        return search.candidate.resources if search and not self.thinking else None
 
-    def wanted_slots(self) -> int:
-        """How many trials it would run at once with room enough."""
-        wanted = len(self.running) + len(self.queued) + self._room() * self._searching()
-        return min(wanted, self.spec.search.parallel or USEFUL_WIDTH)
+    def resources(self, trial: TrialRecord) -> TrialResources:
+        return self._searches[trial.trainer].candidate.resources
+
+    def wanted_slots(self) -> list[TrialResources]:
+        """What it would run at once with room enough."""
+        most = self.spec.search.parallel or USEFUL_WIDTH
+        wanted = [self.resources(trial) for trial in (*self.running.values(), *self.queued)]
+        if search := self._next_search():
+            wanted += [search.candidate.resources] * min(most, self._room())
+        return wanted[:most]
 
     def take(self) -> TrialRecord | None:
-        """The next trial to run; None while the sampler thinks, or if the space is used up."""
-        if not self.queued and (config := self._ask()) is not None:
-            self._searched += 1
-            self._queue(config, self.spec.search.seed)
+        """The next trial to run; None while the sampler thinks, or if a space is used up."""
+        search = None if self.queued else self._next_search()
+        if search and (config := search.ask()) is not None:
+            role: Role = "defaults" if config == search.candidate.defaults else "search"
+            self._queue(search.candidate.trainer, config, self.spec.search.seed, role)
         if not self.queued:
             return None
         trial = self.queued.popleft()
@@ -110,77 +132,91 @@ class TrialQueue:
         trial.state = "queued"
         self.queued.appendleft(self.running.pop(trial.number))
 
+    def should_stop(self, trial: TrialRecord) -> bool:
+        """The defaults and confirmation runs always run to their end."""
+        if trial.role == "confirmation":
+            return False
+        stopper, values = self._searches[trial.trainer].stopper, self.resolved.values(trial.metrics)
+        return stopper.should_stop(trial.number, trial.steps, values) and trial.role == "search"
+
     def finish(self, trial: TrialRecord) -> None:
-        if self.running.pop(trial.number, None) is None:
-            self.queued.remove(trial)
+        del self.running[trial.number]
+        if trial.state == "completed":
+            trial.score(self.resolved.values(trial.metrics))
+        self._finished[trial.state] += 1
         self._count(trial)
-        if trial.confirms is None:
-            if self.spec.search.sampler in SLOW_SAMPLERS:
-                self._background.submit(self._study.tell, self._outcome(trial))
-            else:
-                self._study.tell(self._outcome(trial))
+        if trial.role != "confirmation":
+            self._searches[trial.trainer].tell(trial)
 
     def queue_confirmation(self) -> list[TrialRecord]:
         """Once the search has drained, queue the re-runs of its best trials and the defaults."""
-        if self.running or self.queued or self.out_of_time or self.broken or self._searching():
+        if self.running or self.queued or self._out_of_time() or self._broken():
             return []
-        planned = self._round()
-        candidates = list(self._stretch_leaders)
-        if self._defaults and candidates and not self._seeds and candidates[0].number != 0:
-            candidates = [candidates[0], self._defaults, *(c for c in candidates[1:] if c.number)]
-        room = min(planned.candidates, self._room() // planned.seeds) if planned.seeds else 0
-        for candidate in candidates[:room]:
+        if self._next_search() or not (planned := self._round()).trials:
+            return []
+        chosen = [trial for trial in self._stretch_leaders if self._is_stochastic(trial)]
+        for trial in self._notable if chosen and not self._seeds else ():
+            theirs = trial.role == "defaults" and trial.trainer == chosen[0].trainer
+            if theirs and trial.state == "completed":
+                chosen = list(dict.fromkeys([chosen[0], trial, *chosen]))
+        for trial in chosen[: min(planned.configurations, self._room() // planned.seeds)]:
+            self._notable.append(trial)
             for k in range(1, planned.seeds + 1):
-                self._queue(candidate.params, self.spec.search.seed + k, candidate.number)
+                seed = self.spec.search.seed + k
+                self._queue(trial.trainer, trial.params, seed, "confirmation", trial.number)
         if self.queued:
             self._stretch_start, self._seeds, self._stretch_leaders = self.size, planned.seeds, []
         return list(self.queued)
 
-    def ending(self) -> tuple[ExperimentState, str] | None:
-        """The final state and its reason, once nothing is left to run."""
-        if self.broken:
+    def ending(self) -> Ending | None:
+        """Why the search is over, once nothing is left to run."""
+        if self._broken():
             count, cause = len(self._failures), self._failures[-1].reason
-            return "failed", f"{count} trial{'s' * (count > 1)} failed in a row: {cause}"
-        if self.out_of_time:
-            reason = f"the budget of {self.budget.seconds:g} seconds is spent"
-        elif self.running or self.queued or self._searching():
+            reason = f"{count} trial{'s' * (count > 1)} failed in a row: {cause}"
+            return Ending(code="failures", reason=reason)
+        code: EndingCode
+        searched = sum(search.size for search in self._searches.values())
+        if self._out_of_time():
+            code, reason = "seconds", f"the budget of {self.budget.seconds:g} seconds is spent"
+        elif self.running or self.queued or self._next_search():
             return None
         elif self._reached_target():
-            reason = f"trial {self.leaders[0].number} reached the target of {self.budget.target:g}"
-        elif self._space_used_up() and (self._searched > 1 or self._room() > 0):
-            reason = f"the space is used up: all {self._searched} of its configurations were tried"
+            number, target = self.leaders[0].number, self.budget.target
+            code, reason = "target", f"trial {number} reached the target of {target:g}"
+        elif not next_search(self._searches.values()) and (searched > 1 or self._room()):
+            code = "space"
+            reason = f"the space is used up: all {searched} of its configurations were tried"
         else:
+            code = "trials"
             reason = f"the budget of {self.size} trial{'s' * (self.size != 1)} is spent"
         if self.leaders:
-            return "completed", reason
+            return Ending(code=code, reason=reason)
         if self._failures:
-            return "failed", f"no trial completed: {self._failures[-1].reason}"
-        if self._finished["diverged"] == self.size > 0:
-            return "failed", f"all {self.size} trials diverged"
-        return "failed", f"no trial completed before {reason.replace(' is ', ' was ')}"
-
-    def _ask(self) -> Config | None:
-        if self.spec.search.sampler in SLOW_SAMPLERS:
-            self._asking = self._asking or self._background.submit(self._study.ask)
-            if not self._asking.done():
-                return None
-            config, self._asking = self._asking.result(), None
+            reason = f"no trial completed: {self._failures[-1].reason}"
+        elif self._finished["diverged"] == self.size > 0:
+            reason = f"all {self.size} trials diverged"
         else:
-            config = self._study.ask()
-        self._used_up = config is None
-        return config
+            reason = f"no trial completed before {reason.replace(' is ', ' was ')}"
+        return Ending(code="no-result", reason=reason)
 
-    def _queue(self, config: Config, seed: int, confirms: int | None = None) -> None:
-        self.queued.append(TrialRecord(self.size, config, seed, confirms))
+    def _queue(
+        self, trainer: str, config: Config, seed: int, role: Role, confirms: int | None = None
+    ) -> None:
+        trial = TrialRecord(self.size, trainer, config, seed, role, confirms)
+        self.queued.append(trial)
         self.size += 1
+        if role != "search":
+            (self.reruns if role == "confirmation" else self._notable).append(trial)
 
-    def _searching(self) -> bool:
+    def _next_search(self) -> CandidateSearch | None:
+        """The one that gives the next configuration, while the search goes on."""
         assert self.budget.trials is not None
-        if self.size >= self.budget.trials or self._space_used_up() or self._reached_target():
-            return False
-        grid = self.resolved.points if self.spec.search.sampler == "grid" else None
-        promised = self._searched < (grid or len(self.resolved.first))
-        return promised or not (reserve := self._round().trials) or self._room() > reserve
+        if self.size >= self.budget.trials or self._reached_target():
+            return None
+        search = next_search(self._searches.values())
+        if search and not search.promised and 0 < self._round().trials >= self._room():
+            return None
+        return search
 
     def _room(self) -> int:
         """How many more trials the budget allows, judging time by the completed ones."""
@@ -192,13 +228,24 @@ class TrialQueue:
         return max(room, 0)
 
     def _round(self) -> Round:
-        if not self.resolved.stochastic:
+        """None is needed while the leader's score does not depend on its seed."""
+        if self.leaders:
+            needed = any(map(self._is_stochastic, (self.leaders[0], *self._stretch_leaders[:1])))
+        else:
+            needed = self.resolved.stochastic
+        if not needed:
             return Round()
         stretch = self.size - self._stretch_start + self._room()
         return plan_round(self.spec.confirm, stretch, self._seeds)
 
-    def _space_used_up(self) -> bool:
-        return self._used_up or self._searched == self.resolved.points
+    def _is_stochastic(self, trial: TrialRecord) -> bool:
+        return self._searches[trial.trainer].candidate.stochastic
+
+    def _out_of_time(self) -> bool:
+        return self.budget.seconds is not None and self.seconds_used >= self.budget.seconds
+
+    def _broken(self) -> bool:
+        return len(self._failures) >= self.budget.failures
 
     def _reached_target(self) -> bool:
         if self.budget.target is None or not self.leaders:
@@ -208,26 +255,25 @@ class TrialQueue:
         return objective.signed(self.leaders[0].metrics) >= wanted
 
     def _count(self, trial: TrialRecord) -> None:
-        self._finished[trial.state] += 1
         if trial.state == "failed":
             self._failures.append(trial)
-        elif trial.state != "cancelled" and not self.broken:
+        elif trial.state != "cancelled" and not self._broken():
             self._failures.clear()
         if trial.state != "completed":
             return
-        self._full_seconds += trial.seconds
-        if trial.confirms is None:
+        self._completed += 1
+        self._completed_seconds += trial.seconds
+        if trial.role != "confirmation":
             _insert(self.leaders, trial)
             if trial.number >= self._stretch_start:
                 _insert(self._stretch_leaders, trial)
-            if trial.number == 0 and self.resolved.runs_defaults:
-                self._defaults = trial
 
-    def _outcome(self, trial: TrialRecord) -> Outcome:
-        if trial.state not in ("completed", "stopped"):
-            return Outcome(trial.params, None)
-        values = [objective.signed(trial.metrics) for objective in self.resolved.objectives]
-        return Outcome(trial.params, values, trial.steps if trial.state == "stopped" else None)
+    def _replay(self, trial: TrialRecord, curve: Sequence[dict[str, float]]) -> None:
+        stopper, best = self._searches[trial.trainer].stopper, list[float]()
+        for metrics in curve:
+            values = self.resolved.values(metrics)
+            best = values if not best or values[0] > best[0] else best
+            stopper.should_stop(trial.number, int(metrics["step"]), best)
 
 
 def _insert(leaders: list[TrialRecord], trial: TrialRecord) -> None:

@@ -2,6 +2,7 @@
 
 from sweepd.spec.data import DataSpec
 from sweepd.spec.experiment import (
+    AUTO,
     Budget,
     Confirm,
     Extension,
@@ -15,6 +16,7 @@ from sweepd.spec.experiment import (
 )
 
 __all__ = [
+    "AUTO",
     "Budget",
     "Confirm",
     "DataSpec",

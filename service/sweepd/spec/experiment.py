@@ -11,6 +11,8 @@ from sweepd_spaces.declaration import Selection
 from sweepd_spaces.ranges import Constraint
 from sweepd_spaces.strict import Strict
 
+AUTO = "auto"
+
 Sampler = Literal["tpe", "gp", "cma-es", "random", "quasi-random", "grid", "nsga-ii"]
 Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
 Seconds = Annotated[float, Field(gt=0, le=1e9)]
@@ -91,7 +93,16 @@ class Resources(Strict):
 
 class Spec(Strict):
     name: Text | None = Field(None, description="Left out, the trainer and the data set.")
-    trainer: Text = Field(description="A name from the catalog of trainers.")
+    tags: list[Text] = Field([], max_length=50, description="Words to find it by.")
+    trainer: Text = Field(
+        AUTO, description="A name from the catalog, or `auto` for one search across trainers."
+    )
+    candidates: list[Text] | None = Field(
+        None,
+        min_length=1,
+        max_length=50,
+        description="The trainers that `auto` searches; left out, those that suit the data.",
+    )
     data: DataSpec | None = Field(None, description="Only a standalone trainer takes none.")
     params: dict[str, Value] = Field({}, description="Values held fixed.")
     space: dict[str, Dimension] | None = Field(
@@ -107,7 +118,7 @@ class Spec(Strict):
         None,
         min_length=1,
         max_length=4,
-        description="Left out, the mean. The first picks the winner; several give a Pareto front.",
+        description="Left out, accuracy. The first picks the winner; several give a Pareto front.",
     )
     search: Search = Search()
     stopping: Stopping = Stopping()
@@ -116,6 +127,12 @@ class Spec(Strict):
     resources: Resources = Resources()
     priority: float = Field(1, ge=0.01, le=100, description="Its weight in the fair share.")
     keep_models: int = Field(3, ge=1, le=100, description="Models kept, from the best down.")
+    baselines: bool = Field(True, description="Whether the result is set beside standard models.")
+    refit: bool | None = Field(
+        None,
+        description="Whether the winner trains again with the validation rows too; left out, "
+        "where that is safe and helps.",
+    )
 
     @field_validator("name", mode="before")
     @classmethod

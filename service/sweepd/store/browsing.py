@@ -1,5 +1,6 @@
 """Queries that choose a few of an experiment's trials, however many it has."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -26,12 +27,20 @@ def sorted_page(
     state: TrialState | None,
     limit: int,
     offset: int,
+    ranked: Sequence[int] = (),
 ) -> list[TrialRecord]:
-    """Scores of trials that did not finish the search are not alike, so by those they come last."""
+    """Scores of trials that did not finish the search are not alike, so by those they come last.
+    By cost, the `ranked` trials come before the rest, in that order."""
     value: Any = table.c[order.column]
     if order.key:
         value = value[order.key].as_float() if order.numeric else value[order.key].as_string()
     keys = [(value.desc() if descending else value.asc()).nulls_last(), table.c.number]
+    if order.column == "cost":
+        keys.insert(1, table.c.tiebreak.desc() if descending else table.c.tiebreak.asc())
+        if ranked:
+            places = {number: place for place, number in enumerate(ranked)}
+            place = sa.case(places, value=table.c.number, else_=len(ranked))
+            keys.insert(0, place.desc() if descending else place.asc())
     if order.column in ("cost", "metrics"):
         keys.insert(0, sa.case((_FINISHED_SEARCH, 0), (table.c.state == "completed", 1), else_=2))
     query = sa.select(table.c.number).where(table.c.experiment == experiment)

@@ -64,10 +64,12 @@ def find(
     states: Collection[ExperimentState] = (),
     limit: int | None = None,
     offset: int = 0,
+    with_result: bool = False,
     **equal: Any,
 ) -> list[ExperimentRecord]:
     """The newest first. `equal` holds column values to match; None matches any."""
     query = _filtered(table.select(), states, equal).order_by(table.c.created.desc(), table.c.id)
+    query = query.where(table.c.results > 0) if with_result else query
     rows = connection.execute(query.limit(limit).offset(offset))
     return [ExperimentRecord.model_validate(row._asdict()) for row in rows]
 
@@ -87,7 +89,7 @@ def revisions(
 
 
 def untidy(connection: Connection) -> list[str]:
-    """Experiments that were paused or cancelled while no dispatcher was there to see it."""
+    """Experiments that were paused or cancelled while no scheduler was there to see it."""
     query = sa.select(table.c.id, table.c.state, table.c.counts)
     rows = connection.execute(query.where(table.c.state.in_(("paused", "cancelled"))))
     return [

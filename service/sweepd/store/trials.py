@@ -90,11 +90,25 @@ def numbered(
 
 
 def leaders(
-    connection: Connection, experiment: str, limit: int | None, offset: int = 0
+    connection: Connection,
+    experiment: str,
+    limit: int | None,
+    offset: int = 0,
+    among: range | None = None,
+    without: Collection[int] = (),
 ) -> list[TrialRecord]:
     """The completed trials of the search, in the order of `TrialRecord.rank`."""
-    query = _SELECT.where(_FINISHED_SEARCH).order_by(table.c.cost, table.c.number)
+    query = _SELECT.where(_FINISHED_SEARCH).order_by(table.c.cost, table.c.tiebreak, table.c.number)
+    if among is not None:
+        # The sum keeps SQLite from choosing the index of numbers, and then sorting them all.
+        query = query.where((table.c.number + 0).between(among.start, among.stop - 1))
+    if without:
+        query = query.where(table.c.number.not_in(without))
     return _of(connection, experiment, query.limit(limit).offset(offset))
+
+
+def defaults(connection: Connection, experiment: str) -> list[TrialRecord]:
+    return _of(connection, experiment, _SELECT.where(table.c.role == "defaults"))
 
 
 def count_leaders(connection: Connection, experiment: str) -> int:

@@ -9,6 +9,7 @@ from sweepd.views.experiments import (
     Export,
     Progress,
     Resolution,
+    SearchedTrainer,
     Trial,
 )
 from sweepd.views.models import Embedding, Predictions, Rows, TestPrediction
@@ -48,6 +49,7 @@ __all__ = [
     "Ranked",
     "Resolution",
     "Rows",
+    "SearchedTrainer",
     "SignInKey",
     "Status",
     "TestPrediction",

@@ -4,28 +4,49 @@ from datetime import datetime
 from typing import Any
 
 from sweepd.records import (
+    EndingCode,
     ExperimentRecord,
     ExperimentState,
+    Role,
+    RowCounts,
     TrialState,
 )
 from sweepd.spec import Budget
 from sweepd.views.base import View
 from sweepd.views.trainers import plain
 from sweepd_spaces import Objective, Value
-from sweepd_spaces.declaration import Selection
+from sweepd_spaces.declaration import Family, Selection
+from sweepd_spaces.metrics import Metric
 
 ORACLE_WARNING = "Chosen with the test labels (oracle), so the test score overstates accuracy."
+
+
+class SearchedTrainer(View):
+    trainer: str
+    code_version: str | None
+    defaults: dict[str, Value]
+    space: dict[str, dict[str, Any]]
+    resources: dict[str, float]
 
 
 class Resolution(View):
     """What a spec comes to on this server."""
 
+    family: Family
     selection: Selection
     objectives: list[Objective]
+    metrics: list[Metric]
+    """What each objective means."""
     splits: str
+    sizes: RowCounts | None
     tasks: list[str]
+    candidates: list[SearchedTrainer]
+    """The trainers that are searched. With several, `defaults` and `space` are empty."""
+    code_version: str | None
     defaults: dict[str, Value]
     space: dict[str, dict[str, Any]]
+    outside_space: dict[str, Value]
+    """The defaults that lie outside the spec's space. They run first all the same, and can win."""
     points: int | None
     """The number of configurations, where they can be counted."""
     budget: Budget
@@ -35,12 +56,22 @@ class Resolution(View):
 
     @staticmethod
     def fields_of(record: ExperimentRecord) -> dict[str, Any]:
-        resolved = record.resolved
+        resolved, (first, *others) = record.resolved, record.resolved.candidates
+        own_space = record.spec.space is not None and first.runs_defaults
         return dict(resolved) | {
+            "metrics": [resolved.metric(objective.metric) for objective in resolved.objectives],
+            "candidates": [
+                dict(c) | {"space": plain(c.space), "resources": c.resources._asdict()}
+                for c in resolved.candidates
+            ],
+            "code_version": first.code_version,
+            "defaults": {} if others else first.defaults,
             "space": plain(resolved.space),
+            "outside_space": first.outside(first.defaults) if own_space else {},
+            "points": resolved.points,
             "budget": record.budget,
-            "resources": resolved.resources._asdict(),
-            "warm_start_trials": len(resolved.history),
+            "resources": first.resources._asdict(),
+            "warm_start_trials": sum(len(c.history) for c in resolved.candidates),
             "warning": ORACLE_WARNING if resolved.selection == "oracle" else None,
         }
 
@@ -67,9 +98,13 @@ class Experiment(Resolution):
     state: ExperimentState
     reason: str | None
     """Why it ended, or what it waits for."""
+    ending: EndingCode | None
+    """Why it ended, for programs."""
+    results: int
+    """How many it has made: one when it first completed, and one for each extension."""
     progress: Progress
     score: float | None
-    """The best so far."""
+    """That of its latest result, or the best so far if it has none."""
     spec: dict[str, Any]
     submitted_by: str
     created: datetime
@@ -78,6 +113,11 @@ class Experiment(Resolution):
 
 class Trial(View):
     number: int
+    trainer: str
+    role: Role
+    guided: bool
+    """Whether the sampler's model chose it, rather than chance or a list."""
+    code_version: str | None
     state: TrialState
     """Only `completed` trials ran to their end; `stopped` ones were stopped early."""
     params: dict[str, Value]
@@ -90,6 +130,8 @@ class Trial(View):
     seconds: float
     reason: str | None
     notes: dict[str, str]
+    worker: dict[str, Any]
+    """Where it last ran, and what it used there."""
     started: datetime | None
     finished: datetime | None
 

@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from sweepd.records import Estimate, TestScore
+from sweepd.records import Baseline, Estimate, TestScore
 from sweepd.views.base import View
 from sweepd_spaces import Objective, Value
 from sweepd_spaces.declaration import Selection
+from sweepd_spaces.metrics import Metric
 
 
 class Contender(View):
     trial: int
+    trainer: str
     params: dict[str, Value]
     score: float | None
     """Null if it gave none."""
@@ -29,11 +31,14 @@ class Best(View):
     experiment: str
     trainer: str
     final: bool
-    """False while the experiment can still change it."""
+    """False while the experiment can still give another answer."""
+    result: int | None
+    """From 1. Null for a best so far. A result stands, unchanged, until a later one is made."""
     trial: int
     params: dict[str, Value]
     selection: Selection
     objective: Objective
+    metric: Metric
     score: float
     """The objective: the mean over fresh seeds if confirmed, or else the trial's own."""
     verdict: str
@@ -47,8 +52,18 @@ class Best(View):
     notes: dict[str, str]
     test: TestScore | None
     """Filled in when the experiment completes, if there are labels to test on."""
+    baselines: list[Baseline]
+    members: list[int]
+    """The trials whose models are averaged in the one that is served, if there are several."""
+    refit: bool
+    """Whether the served model was trained again, with the validation rows too."""
     defaults: Contender | None
+    """Of the winner's trainer."""
     runner_up: Contender | None
+    best_inside: Contender | None
+    """The best within the spec's space, if the winner lies outside it."""
+    by_trainer: list[Contender]
+    """Each trainer's best, in order."""
     confirmation: Confirmation | None
     ties: list[int]
     """Other trials with the same score (at most 100); the earliest wins."""
@@ -63,6 +78,7 @@ class Ranked(View):
     name: str
     trainer: str
     selection: Selection
+    metric: Metric
     score: float
     data: dict[str, Any] | None
 

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from sweepd.views.base import View
-from sweepd_spaces import Declaration, Dimension
+from sweepd_spaces import Declaration, Dimension, code_version
 from sweepd_spaces.declaration import MEAN_METRIC, Family
 
 
@@ -13,6 +13,8 @@ class TrainerInfo(View):
     family: Family
     stochastic: bool
     citation: str
+    code_version: str
+    """A hash of its source files."""
     parameters: dict[str, dict[str, Any]]
     """The JSON Schema of each, with `when` for one that matters only under a condition."""
     default_space: dict[str, dict[str, Any]]
@@ -32,7 +34,7 @@ class TrainerInfo(View):
             metrics |= {
                 metric: f"The mean over tasks under {selection} selection."
                 for selection, metric in MEAN_METRIC.items()
-                if declaration.family == "adaptation" or selection != "label-free"
+                if declaration.family != "multitask" or selection != "label-free"
             }
             metrics |= {"worst_task": "The lowest task's score.", "task:NAME": "One task's score."}
         return cls(
@@ -41,6 +43,7 @@ class TrainerInfo(View):
             family=declaration.family,
             stochastic=declaration.stochastic,
             citation=declaration.citation,
+            code_version=code_version.of(declaration),
             parameters=parameters,
             default_space=plain(params.default_space({}, None)),
             metrics=metrics | dict(declaration.metrics),

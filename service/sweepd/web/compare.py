@@ -42,7 +42,7 @@ def _groups(connection: Connection, keys: list[str]) -> list[list[ExperimentReco
 
 def _ranks(connection: Connection, group: list[ExperimentRecord]) -> dict[str, int]:
     """In the order of `GET /best`; equal scores share a rank."""
-    completed = [record.id for record in group if record.state == "completed"]
+    completed = [record.id for record in group if record.results]
     if len(completed) < 2:
         return {}
     ranking = overall(connection, None, None, completed[0]).ranking

@@ -16,6 +16,7 @@ from sweepd.records import ExperimentRecord, ExperimentState, TrialState
 from sweepd.results.best import best
 from sweepd.store import experiments, trials
 from sweepd.store.database import Connection
+from sweepd.store.files import MODEL, OUTPUTS
 from sweepd.views import Best
 from sweepd.web import charts, trial_table
 from sweepd.web.rendering import render
@@ -72,9 +73,7 @@ def experiment_page(
     with reading(service, id) as (connection, record):
         answer = best_so_far(connection, record)
         table = trial_table.build(connection, record, sort, reverse, state, page)
-    home = service.settings.paths
-    model = bool(answer and home.model(id, answer.model_trial).exists())
-    predictions = bool(answer and home.predictions(id, answer.model_trial).exists())
+    model, predictions = (bool(answer) and service.models.has(id, k) for k in (MODEL, OUTPUTS))
     return render(
         request,
         "experiment",

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sweepd.records import ExperimentRecord, TrialRecord, TrialState
+from sweepd.results import ranking
 from sweepd.store.browsing import Order, sorted_page
 from sweepd.store.database import Connection
 from sweepd.store.trials import confirmations
@@ -50,7 +51,9 @@ def build(
     descending = first != reverse
     # A cost is turned already, so that the best is the least.
     downward = reverse if sort == "score" else descending
-    rows = sorted_page(connection, record.id, order, downward, state, ROWS, (page - 1) * ROWS)
+    ranked = [entry.trial.number for entry in ranking.load(connection, record).entries]
+    offset = (page - 1) * ROWS
+    rows = sorted_page(connection, record.id, order, downward, state, ROWS, offset, ranked)
     total = record.counts.get(state, 0) if state else sum(record.counts.values())
     reruns = sum(run.state == "completed" for run in confirmations(connection, record.id))
     return TrialTable(
@@ -69,7 +72,7 @@ def _columns(record: ExperimentRecord, measures: list[Measure]) -> dict[str, Col
             key, order = "score", Order("cost")
         columns[key] = Column(measure.label, order, objective.goal == "maximize")
     for name, dimension in resolved.space.items():
-        values = [config.get(name, 0) for config in resolved.first]
+        values = [config.get(name, 0) for config in resolved.candidates[0].first]
         if isinstance(dimension, Choices):
             values += dimension.choices
         elif isinstance(dimension, ValueOrRange):

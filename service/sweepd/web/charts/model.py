@@ -5,7 +5,7 @@ from itertools import cycle
 
 from sweepd.errors import SweepdError
 from sweepd.records import ENDED
-from sweepd.results.ranking import choose
+from sweepd.results.ranking import load
 from sweepd.views import Embedding
 from sweepd.web.charts.figure import (
     BLUE,
@@ -22,7 +22,8 @@ from sweepd.web.charts.figure import (
 )
 from sweepd.web.charts.survey import Survey
 from sweepd.web.wording import Measure
-from sweepd_spaces.declaration import MEAN_METRIC
+from sweepd_spaces.declaration import mean_metric
+from sweepd_spaces.metrics import METRICS
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "star")
 
@@ -33,19 +34,28 @@ def tasks(survey: Survey) -> Chart:
     resolved = survey.record.resolved
     scores: dict[str, Mapping[str, float]] = {}
     if best.test:
-        measure = Measure("", "test accuracy" + " (oracle)" * bool(best.warning), True)
+        measure = Measure(
+            "", "test accuracy" + " (oracle)" * bool(best.warning), True, METRICS["accuracy"]
+        )
         note = "Of the served model, on the test rows."
         scores["best"] = best.test.per_task
         if best.defaults and best.defaults.test:
             scores["defaults"] = best.defaults.test.per_task
     else:
-        measure = Measure.of(survey.record, MEAN_METRIC[resolved.selection])
+        measure = Measure.of(survey.record, mean_metric(resolved.selection, resolved.metrics[0]))
         note = "The scores that made the choice. There is no test score to show."
-        choice = choose(survey.connection, survey.record)
-        for name, candidate in (("best", choice.ranking[0]), ("defaults", choice.defaults)):
+        ranking = load(survey.connection, survey.record)
+        for name, candidate in (
+            ("best", ranking.entries[0]),
+            ("defaults", ranking.defaults.get(best.trainer)),
+        ):
             if candidate and candidate.values:
                 metrics = candidate.model_trial.metrics
-                scores[name] = {task: metrics[f"task:{task}"] for task in resolved.tasks}
+                scores[name] = {
+                    task: metrics[f"task:{task}"]
+                    for task in resolved.tasks
+                    if f"task:{task}" in metrics
+                }
     if best.defaults and best.defaults.trial == best.trial:
         scores = {"best, which is the defaults": scores["best"]}
     bars = []

@@ -62,7 +62,7 @@ def history(survey: Survey) -> Chart:
     traces = [_staircase("highest so far", setters, survey.measure.metric, last, line=line)]
     if survey.record.resolved.objectives[0].goal == "minimize":
         traces[0]["name"] = "lowest so far"
-    if survey.record.resolved.runs_defaults and shown[0].state == "completed":
+    if shown[0].role == "defaults" and shown[0].state == "completed":
         level, line = [survey.score(shown[0])] * 2, {"color": GREY, "width": 1, "dash": "dash"}
         traces.append(trace("defaults", [0, last], level, "lines", line=line))
     traces += survey.scatter(shown, by_number, survey.score)
@@ -82,7 +82,7 @@ def curves(survey: Survey) -> Chart:
     most = max(3, min(CURVES, CURVE_STEPS_READ // record.resolved.steps))
     start = max(0, survey.total - most)
     found = events.curves(survey.connection, record.id, range(start, survey.total))
-    named = {0: "defaults"} if record.resolved.runs_defaults else {}
+    named = {0: "defaults"} if record.resolved.candidates[0].runs_defaults else {}
     named |= {best.trial: "best"} if best else {}
     for number in named:
         found |= events.curves(survey.connection, record.id, range(number, number + 1))

@@ -1,0 +1,160 @@
+"""The trainers that a spec searches, each checked against the data and the cluster."""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+from sweepd import limits
+from sweepd.errors import Unavailable
+from sweepd.records import Candidate, Cluster, TrialResources
+from sweepd.spec import AUTO, Spec
+from sweepd_spaces import (
+    DataProfile,
+    Declaration,
+    adaptation_auto,
+    catalog,
+    code_version,
+    multitask_auto,
+)
+from sweepd_spaces.declaration import Family
+from sweepd_spaces.space import Config, Space, identity
+from sweepd_spaces.space import count as size_of
+from sweepd_spaces.space_check import DRAWS, build_space, check_values
+from sweepd_spaces.strict import FieldError, unknown
+
+
+def resolve_candidates(
+    spec: Spec, family: Family, profile: DataProfile | None, cluster: Cluster
+) -> list[Candidate]:
+    if spec.trainer != AUTO:
+        if spec.candidates:
+            message = f"these are for `trainer: {AUTO}`; leave one of the two out"
+            raise FieldError("candidates", spec.candidates, message)
+        return [_candidate(spec, catalog.find(spec.trainer), profile, cluster)]
+    assert profile is not None
+    own = {"space": spec.space, "constraints": spec.constraints, "search.first": spec.search.first}
+    for field in (field for field, given in own.items() if given):
+        message = f"`{AUTO}` searches several trainers, each in its own space; name a `trainer`"
+        raise FieldError(field, None, message)
+    declarations = _named(spec, family) or [
+        catalog.find(name)
+        for name in (adaptation_auto if family == "adaptation" else multitask_auto).candidates(
+            profile
+        )
+    ]
+    known = dict.fromkeys(name for d in declarations for name in d.params.model_fields)
+    for name in spec.params.keys() - known.keys():
+        raise FieldError(f"params.{name}", spec.params[name], unknown("parameter", name, known))
+    candidates, refusals = [], []
+    for declaration in declarations:
+        fixed = {k: v for k, v in spec.params.items() if k in declaration.params.model_fields}
+        try:
+            own_spec = spec.model_copy(update={"params": fixed})
+            candidates.append(_candidate(own_spec, declaration, profile, cluster))
+        except FieldError as error:
+            # One that the user did not ask for, and that no node has room for, is left out.
+            if spec.candidates or not error.field.startswith("resources"):
+                raise
+            refusals.append(error)
+    if not candidates:
+        raise refusals[0]
+    return candidates
+
+
+def samples(space: Space, first: Sequence[Config]) -> Iterator[Config]:
+    """What runs first, then other configurations at random, each once."""
+    seen = set()
+    for config in chain(first, space.sample(random.Random(0), 200)):
+        if identity(config) not in seen:
+            seen.add(identity(config))
+            yield config
+
+
+def _named(spec: Spec, family: Family) -> list[Declaration]:
+    fitting = [name for name, d in catalog.trainers().items() if d.family in (family, "any")]
+    for i, name in enumerate(spec.candidates or ()):
+        if name not in fitting:
+            raise FieldError(f"candidates.{i}", name, unknown(f"{family} trainer", name, fitting))
+    return [catalog.find(name) for name in dict.fromkeys(spec.candidates or ())]
+
+
+def _candidate(
+    spec: Spec, declaration: Declaration, profile: DataProfile | None, cluster: Cluster
+) -> Candidate:
+    code_version.check(declaration)
+    space = build_space(declaration.params, spec.params, spec.space, spec.constraints, profile)
+    defaults, first = space.defaults(), _first(spec, space)
+    configs = list(islice(samples(space, first), 50))
+    return Candidate(
+        trainer=declaration.name,
+        code_version=code_version.of(declaration),
+        fixed=space.fixed,
+        space=space.dimensions,
+        defaults=defaults,
+        first=first,
+        points=_points(spec, space, first),
+        steps=declaration.params.model_validate(defaults).steps(),
+        stochastic=declaration.stochastic,
+        resources=_resources(spec, declaration, cluster, configs, space),
+    )
+
+
+def _first(spec: Spec, space: Space) -> list[Config]:
+    configs = [space.configure({})]
+    for i, given in enumerate(spec.search.first):
+        field = f"search.first.{i}"
+        values = check_values(space.params, {**space.fixed, **given}, space.data, field)
+        for name in (name for name, value in space.fixed.items() if values[name] != value):
+            raise FieldError(f"{field}.{name}", given[name], "params fixes it at another value")
+        if (config := space.configure(values)) is None:
+            raise FieldError(field, given, "it breaks a constraint; change or remove it")
+        configs.append(config)
+    for start in space.params.starts(space.fixed, space.data) if spec.space is None else ():
+        if all(space.fixed.get(name, value) == value for name, value in start.items()):
+            configs.append(space.configure(start))
+    return list({identity(config): config for config in configs if config is not None}.values())
+
+
+def _points(spec: Spec, space: Space, first: list[Config]) -> int | None:
+    bound = space.size_bound()
+    if spec.search.sampler == "grid":
+        for name in (name for name, span in space.dimensions.items() if size_of(span) == math.inf):
+            message = "a grid cannot hold a continuous range; give it a step, or use choices"
+            raise FieldError(f"space.{name}", None, message)
+        if bound > limits.GRID_POINTS:
+            message = f"{bound:.3g} grid points are past the limit of {limits.GRID_POINTS}"
+            raise FieldError("space", None, f"{message}; shrink it or use another sampler")
+    elif bound > DRAWS:
+        return None
+    return len({identity(config) for config in chain(first, space.grid())})
+
+
+def _resources(
+    spec: Spec, declaration: Declaration, cluster: Cluster, configs: list[Config], space: Space
+) -> TrialResources:
+    asked = spec.resources
+    needed = max((space.params.model_validate(c).memory(space.data) for c in configs), default=0)
+    # Small needs are not reserved, so that most trials can share the same workers. A large one
+    # gets another GiB for the worker itself and its cache.
+    memory = asked.memory_gb or (math.ceil(needed / 2**30) + 1 if needed > 2**30 else 0)
+    shared = TrialResources(asked.cpu, declaration.gpu_share, memory)
+    gpu = asked.gpu if asked.gpu is not None else shared.gpu * bool(cluster.slots(shared))
+    resources = TrialResources(round(asked.cpu, 4), round(gpu, 4), memory)
+    if cluster.slots(resources) or cluster.autoscaling:
+        return resources
+    if not cluster.nodes:
+        raise Unavailable("no node of the cluster takes trials; start one with `sweepd node join`")
+    largest = TrialResources(*(max(node[i] for node in cluster.nodes) for i in range(3)))
+    name = next(
+        (n for n, a, b in zip(TrialResources._fields, resources, largest, strict=True) if a > b),
+        "cpu",
+    )
+    has = f"{largest}{'' if largest.gpu else ' and no GPU'}"
+    fix = (
+        "use fewer rows or a smaller model"
+        if name == "memory_gb" and not asked.memory_gb
+        else "ask for less"
+    )
+    message = f"each trial needs {resources}, but no node has more than {has}; {fix}"
+    raise FieldError(f"resources.{name}", getattr(resources, name), message)

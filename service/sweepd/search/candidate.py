@@ -1,0 +1,102 @@
+"""The search of one trainer's space."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor, Future
+
+from sweepd.records import UNFINISHED, Candidate, ExperimentRecord, TrialRecord
+from sweepd.search.stopping import Stopper
+from sweepd.search.study import Outcome, Study
+from sweepd_spaces.space import Config
+
+SLOW_SAMPLERS = ("gp",)
+"""These think in the background, so that they hold up no other experiment."""
+
+
+class CandidateSearch:
+    def __init__(
+        self,
+        experiment: ExperimentRecord,
+        candidate: Candidate,
+        trials: Sequence[TrialRecord],
+        background: Executor,
+    ) -> None:
+        """`trials` are its own, less confirmation runs. One that was cancelled may come again."""
+        spec, self._resolved = experiment.spec, experiment.resolved
+        self.candidate = candidate
+        self.stopper = Stopper(spec.stopping, candidate.steps)
+        self.best: TrialRecord | None = None
+        self.failures = 0
+        trials = [trial for trial in trials if trial.state != "cancelled"]
+        self.size = len(trials)
+        self._promised = len(candidate.first)
+        if spec.search.sampler == "grid":
+            self._promised = candidate.points or self._promised
+        self._background = background if spec.search.sampler in SLOW_SAMPLERS else None
+        self._asking: Future[Config | None] | None = None
+        self._untold: list[Outcome] = []
+        self._exhausted = False
+        finished = [trial for trial in trials if trial.state not in UNFINISHED]
+        for trial in finished:
+            self._count(trial)
+        inherited = [Outcome(seen.params, seen.values) for seen in candidate.history]
+        self._study = Study(
+            self._resolved.build_space(candidate, spec),
+            spec.search.sampler,
+            spec.search.seed,
+            len(self._resolved.objectives),
+            candidate.first,
+            [outcome for outcome in inherited if outcome.config not in candidate.first]
+            + [self._outcome(trial) for trial in finished],
+            [trial.params for trial in trials if trial.state in UNFINISHED],
+        )
+
+    @property
+    def promised(self) -> bool:
+        """Whether configurations that must run, such as the defaults, are still to come."""
+        return self.size < self._promised and not self.used_up
+
+    @property
+    def used_up(self) -> bool:
+        return self._exhausted or self.size == self.candidate.points
+
+    @property
+    def thinking(self) -> bool:
+        return self._asking is not None and not self._asking.done()
+
+    def ask(self) -> Config | None:
+        """None while the sampler thinks, or if the space is used up."""
+        if self._asking is None:
+            told, self._untold = self._untold, []
+            if self._background is None:
+                return self._taken(self._suggest(told))
+            self._asking = self._background.submit(self._suggest, told)
+        if self.thinking:
+            return None
+        asked, self._asking = self._asking, None
+        return self._taken(asked.result())
+
+    def tell(self, trial: TrialRecord) -> None:
+        self._count(trial)
+        self._untold.append(self._outcome(trial))
+
+    def _suggest(self, told: list[Outcome]) -> Config | None:
+        """All that touches the study, so that only one thread does at a time."""
+        for outcome in told:
+            self._study.tell(outcome)
+        return self._study.ask()
+
+    def _taken(self, config: Config | None) -> Config | None:
+        self._exhausted = config is None
+        self.size += config is not None
+        return config
+
+    def _count(self, trial: TrialRecord) -> None:
+        self.failures += trial.state in ("failed", "diverged")
+        if trial.state == "completed" and (self.best is None or trial.rank < self.best.rank):
+            self.best = trial
+
+    def _outcome(self, trial: TrialRecord) -> Outcome:
+        if trial.state not in ("completed", "stopped"):
+            return Outcome(trial.params, None)
+        stopped_at = trial.steps if trial.state == "stopped" else None
+        return Outcome(trial.params, self._resolved.values(trial.metrics), stopped_at)

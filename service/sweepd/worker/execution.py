@@ -1,0 +1,139 @@
+"""One job inside a worker, from its start to its last report."""
+
+import os
+import pkgutil
+import random
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import sweepd
+from sweepd.worker.messages import Job, Report, ResultJob, TrialJob, WorkerSettings
+from sweepd_spaces import catalog, code_version
+from sweepd_trainers import Context
+from sweepd_trainers.cache import Cache
+from sweepd_trainers.problem import LearningProblem
+from sweepd_trainers.trial import Diverged, TrialRun, trainer_inputs
+
+CHECKPOINT_BYTES_A_SECOND = 20 * 2**20
+"""A checkpoint follows a step once a second of work, or more for a large one, is at stake."""
+
+_verified: set[tuple[str, str | None]] = set()
+
+
+def worker_context(settings: WorkerSettings, node: str, device: str) -> Context:
+    if settings.version != sweepd.__version__:
+        raise RuntimeError(
+            f"the worker on {node} has sweepd {sweepd.__version__} and the server has "
+            f"{settings.version}; install the same version on every node"
+        )
+    return Context(
+        device=device,
+        cache=Cache(settings.cache_bytes),
+        disk_cache=settings.disk_cache
+        or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sweepd",
+        weights_folder=settings.weights_folder,
+    )
+
+
+def execute(job: Job, context: Context) -> Iterator[Report]:
+    """Never raises: the last report says how the job ended."""
+    try:
+        # Once imported, a worker's code stays as it was, whatever becomes of its files.
+        for trainer, version in job.code_versions.items() - _verified:
+            code_version.check(catalog.find(trainer), version)
+            pkgutil.resolve_name(catalog.find(trainer).implementation)
+            _verified.add((trainer, version))
+        if isinstance(job, TrialJob):
+            yield from _train(job, replace(context, seed=job.seed))
+        elif isinstance(job, ResultJob):
+            from sweepd.worker.finalize import finalize
+
+            _limit_threads(job.threads, len(sys.modules))
+            yield finalize(job, context)
+    except Diverged as error:
+        yield Report(ending="diverged", reason=str(error))
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        exhausted = isinstance(error, MemoryError) or "OutOfMemory" in type(error).__name__
+        cause = f"{'out of memory: ' * exhausted}{type(error).__name__}: {error}"
+        # Only a new process is sure to give a GPU's memory back and clear its errors.
+        yield Report(ending="failed", reason=cause, retire=exhausted or context.device != "cpu")
+
+
+def _train(job: TrialJob, context: Context) -> Iterator[Report]:
+    print(f"{job.label} on {context.device}: {job.params}")
+    _limit_threads(job.threads, len(sys.modules))
+    problem = job.problem.fetch(context.cache) if job.problem else None
+    if problem:
+        trainer_inputs(
+            problem, catalog.find(job.trainer).params.model_validate(job.params), context
+        )
+    if job.timed:
+        yield Report()
+    trial = _start(job, problem, context)
+    if job.checkpoint is not None:
+        try:
+            trial.resume(job.checkpoint)
+            print(f"resumed after step {trial.steps_done}")
+        except Exception as error:
+            print(f"starting again, since the checkpoint is damaged: {error}")
+            trial = _start(job, problem, context)
+    next_checkpoint = time.monotonic() + 1
+    while True:
+        report = Report(trial.step(), trial.best)
+        print(", ".join(f"{name} {value:.5g}" for name, value in report.metrics.items()))
+        if trial.done:
+            break
+        if time.monotonic() >= next_checkpoint:
+            report.checkpoint = trial.checkpoint()
+            size = len(report.checkpoint or b"")
+            next_checkpoint = time.monotonic() + max(1, size / CHECKPOINT_BYTES_A_SECOND)
+        yield report
+    report.ending, report.notes = "completed", trial.notes()
+    cost = -job.objective.signed(trial.best)
+    if problem and cost <= job.outputs_up_to:
+        report.outputs = trial.outputs().to_bytes()
+    if cost <= job.model_up_to and (model := trial.model()).weights:
+        report.model = model.to_bytes()
+    yield report
+
+
+def _start(job: TrialJob, problem: LearningProblem | None, context: Context) -> TrialRun:
+    declaration = catalog.find(job.trainer)
+    _seed_globals(job.seed)
+    return TrialRun(
+        declaration,
+        declaration.params.model_validate(job.params),
+        problem,
+        job.selection,
+        objective=job.objective,
+        metrics=job.metrics,
+        defaults=declaration.params.model_validate(job.defaults),
+        context=context,
+    )
+
+
+@lru_cache(maxsize=1)
+def _limit_threads(threads: int, modules_loaded: int) -> None:
+    """Finding the thread pools is slow, so it is done again only after an import."""
+    threadpool_limits(threads)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(threads)
+
+
+def _seed_globals(seed: int) -> None:
+    """A reused worker would otherwise carry one trial's random state into the next."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
+        if torch.cuda.is_initialized():
+            torch.cuda.manual_seed_all(seed)
