@@ -4,14 +4,22 @@ name: sweepd
 x-ray-token: &ray-token
   RAY_AUTH_TOKEN: ${RAY_AUTH_TOKEN:?put a long random RAY_AUTH_TOKEN in docker/.env}
 
+x-build: &build
+  context: ..
+  dockerfile: docker/Dockerfile
+  args:
+    BASE_IMAGE: ${BASE_IMAGE:-python:3.11-slim-bookworm}
+    TORCH_INDEX_URL: ${TORCH_INDEX_URL:-}
+
 x-node: &node
+  # `head` builds it for all: Compose can refuse several services that build one tag.
   image: sweepd:cpu
-  build: {context: .., dockerfile: docker/Dockerfile, target: cpu}
+  pull_policy: never
   environment: *ray-token
   networks: [ray]
   init: true
   restart: unless-stopped
-  # Ray's object store, which holds the data sets in use.
+  # Ray's object store, which holds the data sets in use, takes at most 90% of it.
   shm_size: ${SHM_SIZE:-8gb}
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -66,8 +74,9 @@ services:
 
   head:
     <<: *node
+    build: {<<: *build, target: cpu}
     command: [sweepd, node, head, --host, head, --cpus, "0", --gpus, "0", --folder, /tmp/node]
-    # Only Ray's dashboard, for this machine, and it asks for Ray's token.
+    # The whole of Ray's dashboard, for whoever has Ray's token. Users have the API's /ray/.
     ports: ["127.0.0.1:8265:8265"]
 
   cpu-worker:
@@ -83,7 +92,7 @@ services:
       [sweepd, node, join, "head:6379", --cpus, "${WORKER_CPUS:-4}", --folder, /tmp/node,
        --one-gpu, /home/sweepd/.cache/gpus]
     image: sweepd:cuda
-    build: {context: .., dockerfile: docker/Dockerfile, target: cuda}
+    build: {<<: *build, target: cuda}
     deploy:
       resources:
         reservations:

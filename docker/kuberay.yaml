@@ -1,25 +1,30 @@
 # sweepd on Kubernetes, with GPU workers that scale from zero. See docs/deployment.md.
-# It needs the KubeRay operator, the two images in your registry, and a secret named `sweepd`.
+# It needs the KubeRay operator (1.4 or later),
+# the two images in your registry, and a secret named `sweepd`.
 apiVersion: ray.io/v1
 kind: RayCluster
 metadata:
   name: sweepd
   annotations:
     # Lets `sweepd node wrap` run the `ray start` command that KubeRay writes.
+    # It also raises the limit on open files, as KubeRay's own command would have.
     ray.io/overwrite-container-cmd: "true"
 spec:
   rayVersion: "2.61.0"
   enableInTreeAutoscaling: true
   autoscalerOptions:
+    version: v2
     idleTimeoutSeconds: 120
     env:
       - &token
         name: RAY_AUTH_TOKEN
         valueFrom: {secretKeyRef: {name: sweepd, key: RAY_AUTH_TOKEN}}
   headGroupSpec:
-    rayStartParams: {num-cpus: "0"}
+    rayStartParams: {num-cpus: "0", dashboard-host: 0.0.0.0}
     template:
       spec:
+        # The autoscaler takes a pod for one Ray node, and replaces it rather than restart it.
+        restartPolicy: Never
         securityContext: &user {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001}
         containers:
           - name: head
@@ -39,6 +44,7 @@ spec:
       rayStartParams: {node-manager-port: "6380"}
       template:
         spec:
+          restartPolicy: Never
           securityContext: *user
           containers:
             - name: worker

@@ -45,7 +45,8 @@ class Node:
             "/home/sweepd/.cache": stack.folder,
             "${WORKER_CPUS:-4}": 2,
         }
-        self.command = [*localized(SERVICES[service]["command"], self.replacements), *flags]
+        command = " ".join(SERVICES[service]["command"]).replace("--host head", "--host 127.0.0.1")
+        self.command = [*localized(command.split(), self.replacements), *flags]
         self.env = os.environ | stack.env | {"PROBE_NODE": name, "PROBE_FOLDER": str(stack.folder)}
         self.env["PYTHONPATH"] = os.pathsep.join([str(PLUGIN), str(HOOKS)])
         self.env |= env
@@ -110,7 +111,7 @@ class Stack:
         self.server = Server(folder / "home", **self.env | settings, SWEEPD_AUTOSCALING="true")
 
     def start(self):
-        flags = ["--host", "127.0.0.1", "--port", str(self.port), "--no-dashboard"]
+        flags = ["--port", str(self.port), "--dashboard-port", "0"]
         self.nodes["head"] = Node(self, "head", "head", *flags)
         self.nodes["head"].wait()
         self.server.start()

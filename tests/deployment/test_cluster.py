@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections import Counter, defaultdict
 
+import httpx
 import pytest
 from filelock import FileLock
 
@@ -147,6 +148,20 @@ def test_rays_token_is_needed_to_join_and_users_never_see_it(stack):
     seen = [server.http.get(path).raise_for_status().text for path in paths]
     seen += [log.read_text() for log in (server.output, server.home / "dispatcher.log")]
     assert not [text for text in seen if stack.token in text or stack.postgres.password in text]
+
+
+def test_a_reader_sees_the_clusters_dashboard_and_its_nodes_logs(stack):
+    token = stack.server.post("/tokens", {"access": "read"})["token"]
+    headers = {"Authorization": f"Bearer {token}"}
+    with httpx.Client(base_url=f"{stack.server.url}/ray", headers=headers, timeout=60) as ray:
+        assert "Ray Dashboard" in ray.get("/").text
+        nodes = ray.get("/api/v0/nodes").json()["data"]["result"]["result"]
+        nodes = [node for node in nodes if node["state"] == "ALIVE"]
+        assert len(nodes) == len(stack.nodes) + 1
+        for node in nodes:
+            log = {"node_id": node["node_id"], "filename": "raylet.out", "lines": -1}
+            assert node["node_id"] in ray.get("/api/v0/logs/file", params=log).text
+        assert ray.post("/api/jobs/", json={"entrypoint": "true"}).status_code == 403
 
 
 def test_fractions_of_a_gpu_pack(stack, tmp_path):

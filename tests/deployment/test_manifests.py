@@ -3,13 +3,16 @@
 import json
 import os
 import re
+import resource
 import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import pytest
 from ruamel.yaml import YAML
 
+from sweepd.ray_backend import nodes
 from sweepd.ray_backend.start import QUIET
 from tests.deployment.stack import DOCKER, SERVICES, localized
 
@@ -31,6 +34,31 @@ def test_only_the_api_gets_the_owners_token_the_database_and_the_home():
         assert "home:/data" not in service.get("volumes", [])
 
 
+def test_one_service_builds_each_image_and_none_is_pulled():
+    ours = [service for service in SERVICES.values() if service["image"].startswith("sweepd:")]
+    builders = [service for service in ours if "build" in service]
+    assert sorted(service["image"] for service in builders) == ["sweepd:cpu", "sweepd:cuda"]
+    assert "build" in SERVICES["head"] and "profiles" not in SERVICES["head"]
+    assert {service["pull_policy"] for service in ours} == {"never"}
+
+
+@pytest.mark.parametrize(("shared_gib", "stays"), [(8, True), (16, True), (1 / 16, False)])
+def test_the_object_store_fits_in_shared_memory_on_a_large_host(monkeypatch, shared_gib, stays):
+    from ray._private import utils
+
+    monkeypatch.setattr(utils, "get_shared_memory_bytes", lambda: shared_gib * 2**30)
+    monkeypatch.setattr(utils, "estimate_available_memory", lambda: 32 * 2**30)
+    size = utils.resolve_object_store_memory(32 * 2**30, nodes.object_store_bytes())
+    assert size > 2**30 and (size <= shared_gib * 2**30) == stays
+
+
+def test_kuberay_asks_for_the_autoscaler_that_ray_runs():
+    spec = CLUSTER["spec"]
+    assert spec["autoscalerOptions"]["version"] == "v2"
+    groups = [spec["headGroupSpec"], *spec["workerGroupSpecs"]]
+    assert {group["template"]["spec"]["restartPolicy"] for group in groups} == {"Never"}
+
+
 def test_each_image_ends_as_a_user_other_than_root():
     stages = re.split(r"^FROM \S+ AS ", (DOCKER / "Dockerfile").read_text(), flags=re.M)[1:]
     users = {stage.split()[0]: re.findall(r"^USER (\d+)", stage, re.M) for stage in stages}
@@ -43,9 +71,12 @@ def test_kuberays_start_command_runs_in_the_quiet_environment():
     assert spec["rayVersion"].split(".")[:2] == version("ray").split(".")[:2]
     groups = [spec["headGroupSpec"], *spec["workerGroupSpecs"]]
     (command,) = {tuple(g["template"]["spec"]["containers"][0]["command"]) for g in groups}
-    show = f"{sys.executable} -c 'import json, os; print(json.dumps(dict(os.environ)))'"
+    dump = "import json, os; print(json.dumps(dict(os.environ)))"
+    show = f"OPEN_FILES=$(ulimit -n) {sys.executable} -c '{dump}'"
     env = os.environ | {"KUBERAY_GEN_RAY_START_CMD": show, "RAY_AUTH_TOKEN": "made-up"}
-    seen = json.loads(subprocess.check_output(localized(list(command), {}), env=env))
+    limited = ["bash", "-c", 'ulimit -Sn 256; exec "$@"', "-", *localized(list(command), {})]
+    seen = json.loads(subprocess.check_output(limited, env=env))
+    assert int(seen["OPEN_FILES"]) == min(65_536, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     assert QUIET.items() <= seen.items() and seen["RAY_AUTH_TOKEN"] == "made-up"
     (Path(seen["HOME"]) / "ray_bootstrap_config.yaml").unlink()
     Path(seen["HOME"]).rmdir()

@@ -31,7 +31,8 @@ def head(
     port: Annotated[int, Option(help="The port that nodes and the server join.")] = 6379,
     cpus: Cpus = None,
     gpus: Gpus = None,
-    dashboard: Annotated[bool, Option(help="Serve Ray's dashboard on port 8265.")] = True,
+    dashboard: Annotated[bool, Option(help="Whether to serve Ray's dashboard.")] = True,
+    dashboard_port: Annotated[int | None, Option(help="Its port; 8265.")] = None,
     folder: Folder = None,
 ) -> None:
     """Run the head of a new cluster, until Ctrl-C."""
@@ -40,7 +41,9 @@ def head(
     if (ip := locate(f"{host}:{port}")[0]) == "0.0.0.0":
         raise Invalid("--host takes this machine's name or address, as other nodes reach it")
     options = {"num_cpus": cpus, "num_gpus": gpus, "include_dashboard": dashboard}
-    options["dashboard_port"] = 8265 if dashboard else 0
+    if not dashboard:
+        refuse_beside("with --no-dashboard", dashboard_port=dashboard_port)
+    options["dashboard_port"] = (8265 if dashboard_port is None else dashboard_port) * dashboard
     with _workplace(folder) as place:
         raise Unavailable(_serve(ip, place, gcs_server_port=port, dashboard_host=ip, **options))
 
@@ -71,11 +74,12 @@ def join(
 @app.command()
 def wrap(command: Annotated[list[str], Argument(help="Write it after `--`.")]) -> None:
     """Run another tool's `ray start`, such as KubeRay's, so that it too calls nobody else."""
-    from sweepd.ray_backend.nodes import token_environment
+    from sweepd.ray_backend.nodes import raise_open_file_limit, token_environment
     from sweepd.ray_backend.start import quiet_environment
     from sweepd.scheduler.processes import socket_folder
 
     quiet = token_environment() | quiet_environment(socket_folder(), loopback=False)
+    raise_open_file_limit()
     os.execvpe(command[0], command, os.environ | quiet)
 
 

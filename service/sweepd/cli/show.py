@@ -43,7 +43,7 @@ def status(found: Status, url: str) -> None:
             "you are": found.user,
             "nodes": cluster and f"{len(cluster.nodes)}{', autoscaling' * cluster.autoscaling}",
             "resources": cluster and str(cluster.total()),
-            "Ray dashboard": cluster and cluster.dashboard,
+            "Ray dashboard": cluster and cluster.dashboard and f"{url}/ray/",
         }
     )
 

@@ -36,7 +36,8 @@ def serve(
 
     settings = Settings(**flags)
     if settings.ray_address:
-        refuse_beside("with a cluster, whose nodes have their own", cpus=cpus, gpus=gpus)
+        own = {"dashboard": dashboard, "no_dashboard": dashboard is False}
+        refuse_beside("with a cluster, whose nodes have their own", cpus=cpus, gpus=gpus, **own)
     elif autoscaling:
         refuse_beside("without --ray-address", autoscaling=autoscaling)
     for unused in settings.unused_variables():
@@ -50,7 +51,7 @@ def serve(
                 print(f"Open in a browser, once: {client.sign_in_url()}")
         print("`sweepd sign-in` prints an address that signs a browser in.")
         if server.dashboard:
-            print(f"Ray dashboard: {server.dashboard} (its token is in {settings.paths.ray_token})")
+            print(f"Ray dashboard: {server.url}/ray/")
         print(f"State is kept in {settings.home}. Ctrl-C stops the server.", flush=True)
         threading.Event().wait()
 

@@ -64,10 +64,6 @@ class Home:
         return self.root / "ray"
 
     @property
-    def ray_token(self) -> Path:
-        return self.ray / ".ray" / "auth_token"
-
-    @property
     def ray_scratch(self) -> Path:
         """A link to Ray's temporary folder, whose own path must be short enough for sockets."""
         return self.ray / "scratch"

@@ -18,7 +18,7 @@ from sweepd.config.settings import Settings
 from sweepd.errors import SweepdError
 from sweepd.ray_backend import nodes
 from sweepd.ray_backend.start import start_ray
-from sweepd.scheduler.ipc import FAREWELL_SECONDS, Answer, Nudge, Query, SchedulerStatus
+from sweepd.scheduler.ipc import FAREWELL_SECONDS, Answer, Dashboard, Nudge, Query, SchedulerStatus
 from sweepd.scheduler.processes import end_session
 
 BACKGROUND_THREADS = 4
@@ -34,7 +34,7 @@ def main(pipe: Connection) -> None:
     _in_background(lambda: _listen(pipe, inbox))
     sending = threading.Lock()
 
-    def tell(message: SchedulerStatus | Answer) -> None:
+    def tell(message: SchedulerStatus | Dashboard | Answer) -> None:
         with sending:
             pipe.send(message)
 
@@ -55,9 +55,11 @@ def _dispatch(
     scratch: Path,
     trials: bool,
     inbox: queue.SimpleQueue[Nudge | Query],
-    tell: Callable[[SchedulerStatus | Answer], None],
+    tell: Callable[[SchedulerStatus | Dashboard | Answer], None],
 ) -> None:
     node, dashboard = start_ray(settings, scratch)
+    if dashboard:
+        tell(Dashboard(dashboard, nodes.token()))
     from sweepd.ray_backend import cluster
     from sweepd.ray_backend.executor import RayExecutor
     from sweepd.ray_backend.predictor import THREADS, PredictorClient

@@ -5,11 +5,14 @@
 
 import ipaddress
 import os
+import resource
 import socket
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from sweepd.errors import Invalid, Unauthorized, Unavailable
 
@@ -19,6 +22,9 @@ NODE_OPTIONS: dict[str, Any] = {
     # It only copies output to drivers, and ours does not want it.
     "include_log_monitor": False,
 }
+OPEN_FILES = 65_536
+LEAST_STORE_BYTES = 2**30
+"""With less shared memory, as in a container's default 64 MB, a larger store on disk is better."""
 HEAD_PATIENCE = 30
 """Seconds of silence after which a head counts as gone."""
 
@@ -60,6 +66,48 @@ def token_environment() -> dict[str, str]:
     return {"RAY_AUTH_TOKEN_PATH": str(path.absolute())}
 
 
+def token() -> str | None:
+    """The cluster's, once Ray has started."""
+    from ray._private.authentication.http_token_authentication import (
+        get_auth_headers_if_auth_enabled,
+    )
+
+    header = next(iter(get_auth_headers_if_auth_enabled({}).values()), None)
+    return header and header.removeprefix("Bearer ")
+
+
+def heads_dashboard(node: Any) -> str | None:
+    """Its URL, unless it is off or listens only on the loopback of another machine."""
+    if not node.webui_url:
+        return None
+    url = f"http://{node.webui_url.removeprefix('http://')}"
+    host, head = urlsplit(url).hostname or "", node.gcs_address.rpartition(":")[0]
+    local = host == "localhost" or host.startswith("127.") or host == "::1"
+    return None if local and head != node.node_ip_address else url
+
+
+def raise_open_file_limit() -> None:
+    """Ray's processes hold a connection to every worker, and ask for at least 65,536 files."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in (OPEN_FILES, 10_240):  # macOS allows fewer than its hard limit says
+        most = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        with suppress(ValueError, OSError):
+            if soft != resource.RLIM_INFINITY and soft < most:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
+            return
+
+
+def object_store_bytes() -> int | None:
+    """None leaves it to Ray, which moves a store to disk if it chose more than /dev/shm holds."""
+    from ray._private import utils
+
+    if sys.platform != "linux":
+        return None
+    room = int(0.9 * utils.get_shared_memory_bytes())
+    chosen = utils.resolve_object_store_memory(utils.estimate_available_memory())
+    return room if LEAST_STORE_BYTES <= room < chosen else None
+
+
 def start_node(ip: str, temp: Path, head: str | None = None, **options: Any) -> Any:
     """A head, or a node that joins `head`. The environment must have been made quiet."""
     from ray._private.node import Node
@@ -70,6 +118,7 @@ def start_node(ip: str, temp: Path, head: str | None = None, **options: Any) -> 
         node_ip_address=ip,
         gcs_address=head and "{}:{}".format(*locate(head)),
         temp_dir=str(temp),
+        object_store_memory=object_store_bytes(),
         **NODE_OPTIONS,
         **options,
     )

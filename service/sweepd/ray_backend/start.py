@@ -59,7 +59,8 @@ def start_quiet_node(ip: str, home: Path, scratch: Path, **options: Any) -> Any:
 def start_ray(settings: Settings, scratch: Path) -> tuple[Any, str | None]:
     """Start an embedded Ray, or join the operator's. Returns our node and the dashboard."""
     if settings.ray_address:
-        return _join(settings.ray_address, settings.paths.ray, scratch), None
+        node = _join(settings.ray_address, settings.paths.ray, scratch)
+        return node, nodes.heads_dashboard(node)
     _adopt(quiet_environment(settings.paths.ray))
     import ray
 
@@ -73,6 +74,7 @@ def start_ray(settings: Settings, scratch: Path) -> tuple[Any, str | None]:
         include_dashboard=settings.dashboard,
         dashboard_host="127.0.0.1",
         dashboard_port=_free_port(settings.dashboard_port),
+        object_store_memory=nodes.object_store_bytes(),
         log_to_driver=False,
         _temp_dir=str(_ray_temp(scratch)),
     )
@@ -103,6 +105,7 @@ def _adopt(environment: dict[str, str]) -> None:
     if "ray" in sys.modules:
         raise RuntimeError("Ray was imported before its environment was made safe")
     os.environ.update(environment)
+    nodes.raise_open_file_limit()
 
 
 def _ray_temp(scratch: Path) -> Path:

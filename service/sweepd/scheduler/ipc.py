@@ -1,6 +1,6 @@
 """What the API process and its dispatcher tell each other, over a private pipe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -49,6 +49,14 @@ class Answer:
     id: int
     value: Any = None
     error: SweepdError | None = None
+
+
+@dataclass(frozen=True)
+class Dashboard:
+    """Where Ray's dashboard is, and the token that it asks for."""
+
+    url: str
+    token: str | None = field(repr=False)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from sweepd.experiments.lifecycle import Lifecycle
 from sweepd.records import ExperimentRecord
 from sweepd.results.progress import describe
 from sweepd.server.access import Authenticator, owner_token
+from sweepd.server.dashboard import DashboardProxy
 from sweepd.server.event_feed import EventFeed
 from sweepd.server.models import Models
 from sweepd.server.sessions import Sessions
@@ -26,6 +27,7 @@ class Service:
         self.authenticator = Authenticator(self.database, self.token)
         self.sessions = Sessions(home.sessions)
         self.events = EventFeed(self.database)
+        self.dashboard = DashboardProxy(supervisor)
         self.lifecycle = Lifecycle(home, self.database, self.datasets, supervisor)
         self.models = Models(home, self.database, self.datasets, supervisor.ask)
 

@@ -19,7 +19,7 @@ from typing import Any
 from sweepd.config.settings import Settings
 from sweepd.errors import Unavailable
 from sweepd.records import Cluster
-from sweepd.scheduler.ipc import FAREWELL_SECONDS, Answer, Nudge, Query, SchedulerStatus
+from sweepd.scheduler.ipc import FAREWELL_SECONDS, Answer, Dashboard, Nudge, Query, SchedulerStatus
 from sweepd.scheduler.processes import end_session, socket_folder
 
 SECRETS = ("SWEEPD_TOKEN", "SWEEPD_DATABASE_URL")
@@ -37,6 +37,7 @@ class Supervisor:
         self._settings, self._trials = settings, trials
         self.cluster: Cluster | None = None
         """As last seen: it stays known while the dispatcher restarts."""
+        self.dashboard: Dashboard | None = None
         self.trouble: str | None = "Ray is starting" if trials else "waiting for `sweepd serve`"
         self._unstarted = threading.Lock()
         self._first_outcome = threading.Event()
@@ -137,12 +138,15 @@ class Supervisor:
                 while message := ours.recv():
                     if isinstance(message, Answer):
                         self._settle(message)
+                    elif isinstance(message, Dashboard):
+                        self.dashboard = message
                     elif isinstance(message, SchedulerStatus) and message.cluster:
                         self.cluster, self.trouble, ready = message.cluster, message.trouble, True
                         self._first_outcome.set()
                     else:
                         cause = f"the dispatcher failed: {message.trouble}"
-            self._pipe, self.trouble = None, f"{cause}; starting it again"
+            # Another program may take the dashboard's port, and must not be sent Ray's token.
+            self._pipe, self.dashboard, self.trouble = None, None, f"{cause}; starting it again"
         for key in list(self._asked):
             self._interrupt(key)
         end_session(process.pid)
