@@ -76,6 +76,10 @@ class Params(Strict):
         """The most bytes that a trial needs beyond an idle worker's; 0 if it is little."""
         return 0
 
+    def device_memory(self, data: DataProfile | None) -> int:
+        """The most bytes that a trial holds on a GPU, beyond an idle worker's CUDA context."""
+        return self.memory(data)
+
     @classmethod
     @cache
     def tuning(cls) -> dict[str, Tuning]:

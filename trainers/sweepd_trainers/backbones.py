@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 
 from sweepd_spaces.backbones import BACKBONE_PATTERN
 from sweepd_spaces.strict import unknown
@@ -61,6 +62,15 @@ def load_backbone(name: str, folder: Path | None = None, *, pretrained: bool = T
     """Without `pretrained`, the bare architecture: nothing is read or downloaded."""
     file = weights_file(name, folder if pretrained else None)
     return _alexnet(file, pretrained) if name == "alexnet" else _timm(name, file, pretrained)
+
+
+class NoRandomWeights(TorchFunctionMode):
+    """Skips drawing random weights, which takes longer than reading those that replace them."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "") in ("uniform_", "kaiming_uniform_", "erfinv_"):
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **kwargs or {})
 
 
 def _alexnet(file: Path | None, pretrained: bool) -> Backbone:

@@ -2,10 +2,10 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 from uuid import uuid4
 
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from sweepd_trainers.cache import Cache
 
 Array = NDArray[Any]
 State = dict[str, Array]
+Precision = Literal["float32", "bfloat16"]
 P = TypeVar("P", bound=Params)
 
 
@@ -61,6 +62,8 @@ class Context:
     """Where this machine's workers share frozen features."""
     weights_folder: Path | None = None
     """The operator's folder of pretrained networks, used in place of the hub."""
+    progress: Callable[[str, int, int], None] = lambda phase, done, total: None
+    """Told how far a long phase before the first step is: `features` counts images."""
 
 
 class Trainer(ABC, Generic[P]):

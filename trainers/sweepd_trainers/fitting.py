@@ -9,7 +9,7 @@ import numpy as np
 from sweepd_spaces import Declaration, Params
 from sweepd_spaces.metrics import METRICS
 from sweepd_trainers.calibration import Calibration, calibrate, decision_weights
-from sweepd_trainers.contract import Array, Context, Shape, Trainer, TrainingData, build
+from sweepd_trainers.contract import Array, Context, Precision, Shape, Trainer, TrainingData, build
 from sweepd_trainers.encoder import Encoder
 from sweepd_trainers.metrics import Scorer
 from sweepd_trainers.model import Member, answer
@@ -29,8 +29,8 @@ def trainer_inputs(problem: LearningProblem, params: Params, context: Context) -
     from sweepd_trainers.features import frozen_features
 
     return context.cache.get(
-        (problem.inputs_key, backbone),
-        lambda: frozen_features(problem.inputs, backbone, context, key=problem.inputs_key),
+        (problem.inputs_key, backbone, context.device),
+        lambda: frozen_features(problem.inputs, backbone, context, problem.inputs_key, "bfloat16"),
     )
 
 
@@ -42,7 +42,16 @@ class PartData:
     ) -> None:
         self.part, self._classes = problem.parts[index], len(problem.classes)
         self._inputs, self._cache = inputs, context.cache
-        self._key = f"{problem.key}/{index}/{params.frozen_backbone()}"
+        backbone = params.frozen_backbone()
+        self._key = f"{problem.key}/{index}/{backbone}"
+        self.precision: Precision = "float32"
+        self.notes: dict[str, str] = {}
+        if backbone and problem.inputs.ndim > 2:
+            from sweepd_trainers.features import feature_notes, precision_used
+
+            self._key += f"/{context.device}"
+            self.precision = precision_used(backbone, context.device)
+            self.notes = feature_notes(backbone, context.device)
         self._table, self.encoder = problem.table, None
         if problem.inputs.ndim == 2:
             part = self.part
@@ -157,6 +166,7 @@ class PartFit:
             part=part,
             encoder=part if self.data.encoder else None,
             shape=self.trainers[0].shape.row,
+            precision=self.data.precision,
             weight=1 / len(self.trainers),
             calibration=self.calibration,
         )

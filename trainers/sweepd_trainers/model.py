@@ -15,7 +15,7 @@ from pydantic import BaseModel, model_validator
 from sweepd_spaces import Params, Value, catalog
 from sweepd_spaces.strict import unknown
 from sweepd_trainers.calibration import Calibration, decide
-from sweepd_trainers.contract import Array, Context, Shape, State, Trainer, build
+from sweepd_trainers.contract import Array, Context, Precision, Shape, State, Trainer, build
 from sweepd_trainers.encoder import Encoder
 from sweepd_trainers.problem import Label, sorted_order
 
@@ -48,6 +48,8 @@ class Member(BaseModel):
     """A position in `Card.encoders`. Images have none, nor has format 1."""
     shape: tuple[int, ...] = ()
     """Of a row as the trainer sees it, after an encoder or a frozen backbone."""
+    precision: Precision = "float32"
+    """In which a frozen backbone computed its features."""
     weight: float = 1.0
     calibration: Calibration = Calibration()
 
@@ -200,13 +202,14 @@ class Model:
         """Each member of a part, with the rows and their tasks as its trainer takes them."""
 
         @cache
-        def inputs(encoder: int | None, backbone: str | None) -> Array:
+        def inputs(encoder: int | None, backbone: str | None, precision: Precision) -> Array:
             if encoder is not None:
                 return self.card.encoders[encoder].encode(rows)
             if backbone and len(self.card.input_shape) > 1:
                 from sweepd_trainers.features import frozen_features
 
-                return frozen_features(inputs(None, None), backbone, self.context)
+                images = inputs(None, None, "float32")
+                return frozen_features(images, backbone, self.context, precision=precision)
             from sweepd_trainers.inputs import conform
 
             return conform(rows, self.card.input_shape, self.card.columns)
@@ -214,7 +217,7 @@ class Model:
         for i, member in enumerate(self.card.members):
             if member.part == part:
                 trainer = self._trainer(i)
-                x = inputs(member.encoder, trainer.params.frozen_backbone())
+                x = inputs(member.encoder, trainer.params.frozen_backbone(), member.precision)
                 yield member, trainer, x, None if task is None else np.full(len(x), task)
 
     def _trainer(self, i: int) -> Trainer[Any]:

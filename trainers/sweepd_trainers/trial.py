@@ -111,7 +111,8 @@ class TrialRun:
         return self.best
 
     def notes(self) -> dict[str, str]:
-        return {name: note for trainer in self.trainers for name, note in trainer.notes().items()}
+        each = [fit.data.notes for fit in self.fits] + [t.notes() for t in self.trainers]
+        return {name: note for notes in each for name, note in notes.items()}
 
     def test_predictions(self) -> Array:
         """The best step's class index for each part's test rows, in order. Ends training."""

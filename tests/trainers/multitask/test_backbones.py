@@ -1,15 +1,22 @@
+import io
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from pydantic import ValidationError
 
+from sweepd_spaces import catalog
 from sweepd_spaces.multitask_networks import NetworkParams
 from sweepd_trainers import Context, features
 from sweepd_trainers.backbones import ALEXNET_FILE, centre, load_backbone
+from sweepd_trainers.devices import native_bfloat16
 from sweepd_trainers.features import frozen_features
+from sweepd_trainers.model import Model
+from sweepd_trainers.problem import LearningProblem, Part, RowSet
+from sweepd_trainers.trial import TrialRun
 
 
 @pytest.fixture(autouse=True)
@@ -29,14 +36,13 @@ def context(weights_folder, tmp_path):
 @pytest.fixture
 def computed(monkeypatch):
     """The rows that go through the network, four to a write."""
-    rows, extract = [], features._extract
+    rows, extract = [], features._Extractor.extract
 
-    def counting(network, images, wanted, device):
+    def counting(extractor, images, wanted):
         rows.extend(wanted)
-        return extract(network, images, wanted, device)
+        return extract(extractor, images, wanted)
 
-    monkeypatch.setattr(features, "_extract", counting)
-    monkeypatch.setattr(features, "CHUNK", 4)
+    monkeypatch.setattr(features._Extractor, "extract", counting)
     return rows
 
 
@@ -95,13 +101,13 @@ def test_images_sent_for_prediction_are_not_stored(images, context):
 
 
 def test_an_interrupted_run_keeps_its_finished_chunks(images, context, computed, monkeypatch):
-    def interrupt(network, images, rows, device, extract=features._extract):
+    def interrupt(extractor, images, rows, extract=features._Extractor.extract):
         if rows[0] == 8:
             raise KeyboardInterrupt
-        return extract(network, images, rows, device)
+        return extract(extractor, images, rows)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(features, "_extract", interrupt)
+        patch.setattr(features._Extractor, "extract", interrupt)
         frozen_features(images.x[:12], "test_vit", context, key="set")
     frozen_features(images.x[:12], "test_vit", context, key="set")
     assert computed == list(range(12))
@@ -121,6 +127,66 @@ def test_workers_that_start_together_do_not_repeat_work(images, context, compute
         calls = [pool.submit(frozen_features, images.x, "test_vit", context, "set") for _ in "abc"]
     assert sorted(computed) == list(range(24))
     np.testing.assert_array_equal(calls[0].result(), calls[2].result())
+
+
+def test_progress_counts_images_up_to_the_end_and_is_silent_once_they_are_stored(images, context):
+    told = []
+    context = replace(context, progress=lambda *news: told.append(news))
+    for _ in range(2):
+        frozen_features(images.x[:10], "test_vit", context, "set")
+    assert told == [("features", done, 10) for done in (0, 4, 8, 10)]
+
+
+@pytest.fixture
+def bfloat16(monkeypatch):
+    """Hardware that has it, on which nothing has failed yet."""
+    monkeypatch.setattr(features, "native_bfloat16", lambda device: True)
+    monkeypatch.setattr(features, "_failures", {})
+
+
+@pytest.mark.parametrize("name", ["test_vit", "test_resnet.r160_in1k"])
+def test_the_fast_kernels_give_timms_features(images, context, bfloat16, name):
+    network = load_backbone(name, context.weights_folder).eval()
+    expected = network(centre(torch.tensor(images.x[:6]), network.size)).detach().numpy()
+    half, full = (
+        frozen_features(images.x[:6], name, context, "set", p) for p in ("bfloat16", "float32")
+    )
+    np.testing.assert_allclose(full, expected, atol=1e-4)
+    assert np.linalg.norm(half - expected) < 0.03 * np.linalg.norm(expected)
+
+
+def test_failed_fast_kernels_fall_back_to_float32_and_say_so(
+    images, context, bfloat16, monkeypatch
+):
+    def refuse(*arguments):
+        raise RuntimeError("no kernel for BFloat16")
+
+    expected = frozen_features(images.x[:4], "test_vit", context)
+    monkeypatch.setattr(torch, "autocast", refuse)
+    found = frozen_features(images.x[:4], "test_vit", context, "set", "bfloat16")
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    assert features.precision_used("test_vit", "cpu") == "float32"
+    assert "no kernel for BFloat16" in features.feature_notes("test_vit", "cpu")["features"]
+
+
+@pytest.mark.skipif(not native_bfloat16(torch.device("cpu")), reason="needs bfloat16 hardware")
+@pytest.mark.parametrize("trained_with_it", [False, True])
+def test_a_model_predicts_in_the_precision_of_its_training(
+    images, context, trained_with_it, monkeypatch
+):
+    rows, declaration = RowSet(np.arange(24), images.task, images.y), catalog.find("pooled")
+    problem = LearningProblem(
+        "a", "a", images.x, (0, 1, 2), (Part(("a", "b", "c"), rows, rows, rows),)
+    )
+    params = declaration.params(network="frozen", backbone="test_vit", epochs=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(features, "native_bfloat16", lambda device: trained_with_it)
+        trial = TrialRun(declaration, params, problem, context=context)
+        trial.run()
+    assert ("features" in trial.notes()) == trained_with_it
+    model = Model.load(io.BytesIO(trial.model().to_bytes()), context)
+    expected = trial.fits[0].scores(trial.trainers[0], rows)
+    np.testing.assert_allclose(model.scores(images.x), expected, atol=1e-4)
 
 
 def test_replacing_the_weights_file_gives_new_features(images, weights_folder, tmp_path):

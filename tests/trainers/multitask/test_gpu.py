@@ -7,7 +7,7 @@ import torch
 
 from sweepd_spaces import multitask
 from sweepd_trainers import Context
-from sweepd_trainers.features import frozen_features
+from sweepd_trainers.features import feature_notes, frozen_features
 from sweepd_trainers.neural import replay
 
 pytestmark = pytest.mark.gpu
@@ -78,9 +78,13 @@ def test_a_step_that_cannot_be_recorded_runs_plainly_and_harms_no_later_trial(st
     assert "graphs" not in sound.notes()
 
 
-def test_frozen_features_agree_with_the_cpus(images, weights_folder):
+@pytest.mark.parametrize(("precision", "error"), [("float32", 0.02), ("bfloat16", 0.1)])
+def test_frozen_features_agree_with_the_cpus(images, weights_folder, precision, error):
     on_cpu, on_gpu = (
-        frozen_features(images.x, "test_vit", Context(device=d, weights_folder=weights_folder))
-        for d in ("cpu", "cuda")
+        frozen_features(
+            images.x, "test_vit", Context(device=d, weights_folder=weights_folder), None, p
+        )
+        for d, p in (("cpu", "float32"), ("cuda", precision))
     )
-    np.testing.assert_allclose(on_gpu, on_cpu, atol=0.02)
+    np.testing.assert_allclose(on_gpu, on_cpu, atol=error)
+    assert "failed" not in str(feature_notes("test_vit", "cuda"))
