@@ -120,6 +120,13 @@ class ForestParams(FeatureParams):
     )
 
     @classmethod
+    def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
+        values = super().defaults(given, data)
+        if data is not None and data.kind == "images":
+            values["splits"] = "random"  # within about a point there, and three times as quick
+        return values
+
+    @classmethod
     def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
         return [{"splits": "random", "features": 2.0, "min_leaf": 2}, {"splits": "random"}]
 
