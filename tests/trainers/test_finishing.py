@@ -84,6 +84,16 @@ def test_a_refit_learns_from_the_validation_rows_and_so_do_the_baselines(trial, 
     assert not np.allclose(before.outputs.test.scores, after.outputs.test.scores)
 
 
+def test_the_defaults_are_tested_alone_and_refitted_like_the_model():
+    trials = ("forest", TREES), ("logistic", {}), ("boosting", {"leaves": 4})
+    asked = request(*trials, auto=True, baselines=["logistic"])
+    finished = finish(replace(asked, defaults=1), Context())
+    assert finished.refit and len(finished.members) > 1
+    assert np.array_equal(finished.defaults.test.scores, finished.baselines[0].outputs.test.scores)
+    unrefitted = finish(replace(asked, defaults=0, refit=False), Context())
+    assert unrefitted.defaults is asked.entries[0].outputs
+
+
 def test_no_protocol_is_refitted_and_an_oracle_never():
     paper = request(("pooled", {"recipe": "paper", "epochs": 1, "hidden": 4}))
     sized = request(("logistic", {}), problem=replace(PROBLEM, sized=True))

@@ -16,6 +16,9 @@ from sweepd_trainers.model import Member, answer
 from sweepd_trainers.outputs import ClassScores
 from sweepd_trainers.problem import LearningProblem, RowSet
 
+FEWEST_WEIGHED = 5
+"""A class of fewer rows is weighted as if it had these: one row must not outweigh the rest."""
+
 
 class Diverged(ArithmeticError):
     """Training gave a value that is not a finite number."""
@@ -83,7 +86,8 @@ class PartData:
         if not METRICS[metric].balanced:
             return data
         counts = np.bincount(data.y, minlength=self._classes)
-        weights = len(data.y) / np.count_nonzero(counts) / np.maximum(counts, 1)
+        weights = 1 / np.maximum(counts, FEWEST_WEIGHED)
+        weights *= len(data.y) / (weights @ counts)
         return replace(data, key=f"{key}/balanced", class_weights=np.where(counts, weights, 1))
 
 

@@ -11,6 +11,7 @@ from sweepd.records import ExperimentRecord, Result, TrialRecord, now
 from sweepd.results.ranking import Ranking
 from sweepd.store.files import MODEL, OUTPUTS, ExperimentFiles
 from sweepd.worker.messages import Report, ResultJob, SharedProblem, TrialJob
+from sweepd_spaces.declaration import mean_metric
 
 
 def trial_job(
@@ -84,11 +85,18 @@ def result_job(
         entries=entries,
         defaults=tested[1].model_trial.number if tested[1:] else None,
         seeds={entry.model_trial.number: [run.number for run in entry.runs] for entry in tested},
-        auto=bool(record.resolved.candidates[1:]),
+        auto=_may_average(record),
         refit=record.spec.refit,
         baselines=record.resolved.baselines,
         truth=files.read_splits(datasets, record.dataset).truth(),
     )
+
+
+def _may_average(record: ExperimentRecord) -> bool:
+    """An average serves the mean over tasks, and would undo a choice for one task or for speed."""
+    resolved = record.resolved
+    means = {mean_metric(resolved.selection, metric) for metric in resolved.metrics}
+    return bool(resolved.candidates[1:]) and all(o.metric in means for o in resolved.objectives)
 
 
 def _common(

@@ -19,6 +19,7 @@ def finalize(job: ResultJob, context: Context) -> Report:
         auto=job.auto,
         refit=job.refit,
         baselines=job.baselines,
+        defaults=job.defaults,
     )
     finished = finish(request, context)
     outputs = {entry.number: entry.outputs for entry in job.entries}
@@ -37,13 +38,12 @@ def finalize(job: ResultJob, context: Context) -> Report:
         over_seeds = Estimate.of(seeds, METRICS["accuracy"]) if seeds else None
         return TestScore(**scores, over_seeds=over_seeds)
 
-    chosen = job.draft.model_trial
-    tests = {chosen: test(finished.outputs, chosen)}
-    if job.defaults is not None and job.defaults != chosen:
-        tests[job.defaults] = test(outputs[job.defaults], job.defaults)
+    final = of_defaults = test(finished.outputs, job.draft.model_trial)
+    if finished.defaults is not finished.outputs:
+        of_defaults = test(finished.defaults, job.defaults) if finished.defaults else None
     made = {
-        "test": tests[chosen],
-        "defaults_test": None if job.defaults is None else tests[job.defaults],
+        "test": final,
+        "defaults_test": of_defaults,
         "baselines": [
             Baseline(trainer=run.trainer, score=run.score, test=test(run.outputs))
             for run in finished.baselines

@@ -12,6 +12,7 @@ from sweepd_trainers.contract import Context
 from sweepd_trainers.finishing import averaging, training
 from sweepd_trainers.finishing.request import BaselineRun, Entry, Finished, FinishRequest
 from sweepd_trainers.model import Model
+from sweepd_trainers.outputs import Outputs
 
 __all__ = ["BaselineRun", "Entry", "FinishRequest", "Finished", "finish"]
 
@@ -36,7 +37,10 @@ def finish(request: FinishRequest, context: Context) -> Finished:
     for name in request.baselines:
         with _noted(notes, f"baseline {name}"):
             baselines.append(_baseline(name, request, context, finished.refit))
-    return replace(finished, baselines=baselines, notes=notes)
+    defaults = None
+    with _noted(notes, "refitting the defaults"):
+        defaults = _defaults(request, context, finished)
+    return replace(finished, baselines=baselines, notes=notes, defaults=defaults)
 
 
 @contextmanager
@@ -83,6 +87,18 @@ def _refit_helps(request: FinishRequest) -> bool:
     problem, part = request.problem, request.problem.parts[0]
     protocol = problem.sized or request.entries[0].params.get("recipe") == "paper"
     return problem.inputs.ndim == 2 and part.target is None and part.folds is None and not protocol
+
+
+def _defaults(request: FinishRequest, context: Context, finished: Finished) -> Outputs | None:
+    entry = next((e for e in request.entries if e.number == request.defaults), None)
+    if entry is None:
+        return None
+    if finished.members == [entry.number]:
+        return finished.outputs
+    if not (finished.refit and entry.outputs.calibrations):
+        return entry.outputs
+    runs = [run.outputs for run in training.trained(entry, request, context, refit=True)]
+    return averaging.average_outputs(request, runs, [1] * len(runs))[0]
 
 
 def _baseline(name: str, request: FinishRequest, context: Context, refit: bool) -> BaselineRun:

@@ -44,6 +44,8 @@ def choose(problem: LearningProblem, outputs: Sequence[Outputs]) -> dict[int, fl
     if gain <= 1e-6:
         return {0: 1.0}
     weights = _sparse_mixture(likelihoods, share)
+    if np.count_nonzero(weights) == 1:  # the model is never that of another trial alone
+        weights = (weights + (np.arange(len(weights)) == 0)) / 2
     return {int(i): float(weights[i]) for i in np.argsort(-weights, kind="stable") if weights[i]}
 
 

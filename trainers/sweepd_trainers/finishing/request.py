@@ -38,6 +38,8 @@ class FinishRequest:
     refit: bool | None = None
     """Whether to train again on the validation rows too; None for where that is safe and helps."""
     baselines: Sequence[str] = ALWAYS
+    defaults: int | None = None
+    """The entry that ran the defaults, by its number."""
 
 
 @dataclass(frozen=True)
@@ -57,3 +59,5 @@ class Finished:
     refit: bool = False
     baselines: list[BaselineRun] = field(default_factory=list)
     notes: dict[str, str] = field(default_factory=dict)
+    defaults: Outputs | None = None
+    """Of the defaults alone, refitted if the model was, so that the two can be compared."""
