@@ -47,6 +47,18 @@ def connection(database, record):
         yield connection
 
 
+def test_experiments_are_found_by_tag_and_by_a_part_of_the_name(connection, record):
+    spec = record.spec.model_copy(update={"tags": ["größe", 'a"b']})
+    experiments.insert(
+        connection, record.model_copy(update={"id": "b", "spec": spec, "name": "X_y"})
+    )
+    for wanted in ({"tags": ["größe"]}, {"tags": ['a"b', "größe"]}, {"name_holds": "x_Y"}):
+        assert [found.id for found in experiments.find(connection, **wanted)] == ["b"]
+    assert experiments.count(connection, tags=["b"]) == 0
+    experiments.cap(connection, "owner", max_priority=0.5)
+    assert experiments.get(connection, "b").priority == 0.5
+
+
 def completed(number, cost, **fields):
     fields = {"params": {}, "metrics": {"mean": -cost}, **fields}
     return TrialRecord(number, "probe", seed=0, state="completed", cost=cost, **fields)

@@ -1,14 +1,14 @@
 """Experiments: submitting them and steering them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Response
+from fastapi import APIRouter, Header, Query, Response
 
 from sweepd.api.auth import Caller
 from sweepd.api.bodies import Document, described
 from sweepd.api.context import Filter, Id, Limit, Offset, Served, reading
 from sweepd.records import ExperimentState
-from sweepd.spec import Extension, Spec
+from sweepd.spec import Extension, Spec, Text
 from sweepd.spec.parsing import validate
 from sweepd.store import experiments
 from sweepd.views import DryRun, Experiment, Page
@@ -31,7 +31,8 @@ def submit(
     spec: Document, service: Served, user: Caller, response: Response, idempotency_key: _Key = None
 ) -> Experiment:
     """Queue a spec, written in JSON or YAML. A repeated idempotency key gives 200."""
-    record, new = service.lifecycle.submit(validate(Spec, spec), user.name, idempotency_key or None)
+    key = idempotency_key or None
+    record, new = service.lifecycle.submit(validate(Spec, spec), user.name, key, **dict(user.caps))
     response.status_code = 201 if new else 200
     return service.describe(record)
 
@@ -48,16 +49,19 @@ def list_experiments(
     state: ExperimentState | None = None,
     dataset: Filter = None,
     trainer: Filter = None,
+    tag: Annotated[list[Text], Query(max_length=50, description="It has all of them.")] = [],  # noqa: B006
+    name: Annotated[Filter, Query(description="A part of its name, in any case.")] = None,
+    submitted_by: Filter = None,
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Page[Experiment]:
     """The newest first."""
     states = [state] if state else []
+    wanted: dict[str, Any] = {"dataset": dataset, "trainer": trainer, "submitted_by": submitted_by}
+    wanted |= {"tags": tag, "name_holds": name}
     with service.database.read() as connection:
-        found = experiments.find(
-            connection, states, limit, offset, dataset=dataset, trainer=trainer
-        )
-        total = experiments.count(connection, states, dataset=dataset, trainer=trainer)
+        found = experiments.find(connection, states, limit, offset, **wanted)
+        total = experiments.count(connection, states, **wanted)
     return Page(items=[service.describe(record) for record in found], total=total)
 
 
@@ -97,7 +101,7 @@ def extend(id: Id, more: Document, service: Served, idempotency_key: _Key = None
 )
 def fork(id: Id, changes: Document, service: Served, user: Caller) -> Experiment:
     """A new experiment, warm-started from this one. Each key given replaces that of its spec."""
-    return service.describe(service.lifecycle.fork(id, changes or {}, user.name))
+    return service.describe(service.lifecycle.fork(id, changes or {}, user.name, **dict(user.caps)))
 
 
 @router.delete("/{id}", status_code=204)

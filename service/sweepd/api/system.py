@@ -46,7 +46,9 @@ def spec_schema() -> dict[str, Any]:
 @router.get("/status")
 def status(service: Served, user: Caller) -> Status:
     supervisor = service.supervisor
-    return Status(cluster=supervisor.cluster, trouble=supervisor.trouble, user=user.name)
+    return Status(
+        cluster=supervisor.cluster, trouble=supervisor.trouble, user=user.name, caps=user.caps
+    )
 
 
 @router.post("/sign-in-keys", status_code=201)

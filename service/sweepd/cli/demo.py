@@ -4,7 +4,7 @@ import os
 import tempfile
 from contextlib import ExitStack
 
-from sweepd.cli import output, progress, show
+from sweepd.cli import output, progress, show_best
 from sweepd.cli.session import CommandSession
 from sweepd.client.batch import Batch
 from sweepd.client.experiments import read_spec
@@ -54,7 +54,7 @@ def demo(as_json: bool) -> None:
         return
     for best, experiment in zip(bests, experiments, strict=True):
         output.say()
-        show.best(best, experiment)
+        show_best.best(best, experiment)
     output.say()
     output.say("What to try next", "bold")
     output.table(None, NEXT.items())

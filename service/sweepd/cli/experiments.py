@@ -44,7 +44,7 @@ def run(
 ) -> None:
     """Run an experiment and show its best; needs no server.
 
-    Give a spec file, or --trainer and --dataset. Flags override the file.
+    Give a spec file, or at least --dataset. Flags override the file.
     """
     from sweepd.cli.session import CommandSession
 
@@ -70,7 +70,7 @@ def submit(
 ) -> None:
     """Queue an experiment on the running server, and print its id.
 
-    Give a spec file, or --trainer and --dataset. Flags override the file.
+    Give a spec file, or at least --dataset. Flags override the file.
     """
     from sweepd.cli.session import CommandSession
 
@@ -88,6 +88,9 @@ def list_experiments(
     state: Annotated[str | None, Option(help="Only those in this state.")] = None,
     dataset: Annotated[str | None, Option(help="Only those on this data set.")] = None,
     trainer: Annotated[str | None, Option(help="Only those of this trainer.")] = None,
+    tag: Annotated[list[str] | None, Option(help="Only those with it; repeatable.")] = None,
+    name: Annotated[str | None, Option(help="Only those with this in their name.")] = None,
+    submitted_by: Annotated[str | None, Option(help="Only those of this token.")] = None,
     limit: Annotated[int, Option(min=1, help="The most to show.")] = 50,
     json: Json = False,
 ) -> None:
@@ -95,7 +98,8 @@ def list_experiments(
     from sweepd.cli import output, show
     from sweepd.cli.session import CommandSession
 
-    filters = given({"state": state, "dataset": dataset, "trainer": trainer})
+    filters = given({"state": state, "dataset": dataset, "trainer": trainer, "tag": tag})
+    filters |= {"name": name, "submitted_by": submitted_by}
     with CommandSession() as session:
         output.result(session.experiments(**filters, limit=limit), json, show.experiments)
 
@@ -218,8 +222,8 @@ def _spec(file: Path | None, flags: Flags) -> bytes | Flags:
     """Its form is checked here, so that a slip is reported before any server starts."""
     from sweepd.client.experiments import read_spec
 
-    if file is None and "trainer" not in flags:
-        raise Invalid("give a spec file, or --trainer and --dataset; `sweepd trainers` lists them")
+    if file is None and not flags.keys() & {"trainer", "data"}:
+        raise Invalid("give a spec file, or --dataset and, if you like, --trainer")
     document = _bytes(file) if file and not flags else overlaid(_mapping(file), flags)
     read_spec(document)
     return document
@@ -265,7 +269,7 @@ def _finish(
     """Wait, and show the best. Stopping pauses an experiment that this command alone runs."""
     from contextlib import nullcontext
 
-    from sweepd.cli import output, progress, show
+    from sweepd.cli import output, progress, show_best
 
     experiment = session.experiment(key)
     output.note(f"Experiment {experiment.id}", "dim")
@@ -277,6 +281,6 @@ def _finish(
         output.result(experiment, json, lambda _: None)
         output.note(f"error: experiment {key} {experiment.state}: {experiment.reason}", "red")
         raise Exit(exits.FAILED)
-    output.result(session.best(key), json, lambda best: show.best(best, experiment))
+    output.result(session.best(key), json, lambda best: show_best.best(best, experiment))
     if model:
         output.note(f"Wrote {session.download_model(key, model)}")

@@ -79,26 +79,44 @@ def read_flags(
 
 
 def spec_flags(
-    trainer: Annotated[str | None, _text("NAME", "One of `sweepd trainers`.")] = None,
+    trainer: Annotated[
+        str | None, _text("NAME", "One of `sweepd trainers`; left out, auto.")
+    ] = None,
     dataset: Annotated[str | None, _text("NAME", "One of `sweepd datasets list`.")] = None,
-    source: Annotated[str | None, _text("DOMAIN", "Adaptation: the labelled domain.")] = None,
+    source: Annotated[
+        list[str] | None, _text("DOMAIN", "Adaptation: a labelled domain; repeatable.")
+    ] = None,
     target: Annotated[str | None, _text("DOMAIN", "Adaptation: the domain to predict.")] = None,
     trials: Annotated[int | None, _text("N", "The budget in trials.")] = None,
     seconds: Annotated[float | None, _text("S", "The budget in running time.")] = None,
     param: Param = None,
+    metric: Annotated[
+        list[str] | None,
+        _text("NAME[=GOAL]", "An objective, such as auc or loss=minimize; repeatable."),
+    ] = None,
     selection: Annotated[str | None, _text("RULE", "validation, label-free or oracle.")] = None,
     seed: Annotated[int | None, _text("N", "Seeds the sampler and the training.")] = None,
     name: Annotated[str | None, _text("TEXT", "The experiment's name.")] = None,
+    tag: Annotated[list[str] | None, _text("TEXT", "A word to find it by; repeatable.")] = None,
+    priority: Annotated[float | None, _text("P", "Its weight in the fair share.")] = None,
 ) -> Flags:
     """The part of a spec that the flags give."""
+    sources = source[0] if source and len(source) == 1 else source or None
     sections = {
-        "data": given({"dataset": dataset, "source": source, "target": target}),
+        "data": given({"dataset": dataset, "source": sources, "target": target}),
         "params": fixed(param),
         "search": given({"seed": seed}),
         "budget": given({"trials": trials, "seconds": seconds}),
     }
-    filled = {key: section for key, section in sections.items() if section}
-    return given({"name": name, "trainer": trainer, "selection": selection}) | filled
+    lists = {"objectives": list(map(_objective, metric or ())), "tags": tag}
+    filled = {key: section for key, section in (sections | lists).items() if section}
+    values = {"name": name, "trainer": trainer, "selection": selection, "priority": priority}
+    return given(values) | filled
+
+
+def _objective(text: str) -> Flags:
+    name, _, goal = text.rpartition("=")
+    return {"metric": name, "goal": goal} if goal in ("maximize", "minimize") else {"metric": text}
 
 
 def fixed(settings: list[str] | None) -> Flags:

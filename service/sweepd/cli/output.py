@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -17,10 +18,12 @@ from rich.table import Table
 from rich.text import Text
 
 from sweepd.errors import Invalid
+from sweepd.results import formatting
 
 T = TypeVar("T")
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+MOST_NAMES = 12
 UNBROKEN = 20
 """A column up to this wide is never wrapped."""
 FITTED_ROWS = 500
@@ -36,15 +39,22 @@ def clean(text: str, keep: str = "") -> str:
 
 
 def cell(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{value:.5g}"
+    if isinstance(value, bool | float):
+        return formatting.value(value)
     if isinstance(value, Mapping):
         return ", ".join(f"{cell(name)}: {cell(item)}" for name, item in value.items())
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(cell, value))}]"
     return "" if value is None else clean(str(value))
+
+
+def when(moment: datetime | None) -> str | None:
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M") if moment else None
+
+
+def some(names: Sequence[object]) -> str:
+    more = f" and {len(names) - MOST_NAMES:,} more" if names[MOST_NAMES:] else ""
+    return ", ".join(map(str, names[:MOST_NAMES])) + more
 
 
 def say(text: str = "", style: str = "") -> None:

@@ -3,20 +3,16 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 
 from rich.progress import BarColumn, DownloadColumn, Progress, ProgressColumn, TaskID, TextColumn
 from rich.table import Column
 
-from sweepd.cli.output import cell, clean, err, note
+from sweepd.cli.output import clean, err, note
 from sweepd.records import ENDED
+from sweepd.results import formatting
 from sweepd.views import Experiment
 
 LINE_SECONDS = 30
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 60 else str(timedelta(seconds=round(seconds)))
 
 
 def counted(experiment: Experiment) -> str:
@@ -28,11 +24,11 @@ def _summary(experiment: Experiment) -> str:
     words, left = [f"{counted(experiment)} trials"], experiment.progress.seconds_left
     if experiment.score is not None:
         oracle = " (oracle)" * (experiment.selection == "oracle")
-        words.append(f"best {cell(experiment.score)}{oracle}")
+        words.append(f"best {formatting.score(experiment.metrics[0], experiment.score)}{oracle}")
     if experiment.state != "running":
         words.append(experiment.state)
     elif left:
-        words.append(f"{duration(left)} left")
+        words.append(f"{formatting.duration(left)} left")
     if experiment.reason and experiment.state not in ENDED:
         words.append(experiment.reason)
     return clean(", ".join(words))

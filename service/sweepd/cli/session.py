@@ -45,10 +45,8 @@ class CommandSession(Client):
         if key != "last":
             return key
         user = self.status().user
-        for limit in (20, None):
-            for experiment in self.experiments(limit=limit):
-                if experiment.submitted_by == user:
-                    return experiment.id
+        for experiment in self.experiments(limit=1, submitted_by=user):
+            return experiment.id
         raise NotFound("you have no experiment yet; start one with `sweepd run`")
 
     @contextmanager

@@ -1,19 +1,18 @@
-"""Experiments and their results, for people to read."""
+"""Experiments and their trials, for people to read."""
 
 import io
+from collections.abc import Iterator
 from typing import Any
 
-from sweepd.cli.output import cell, fields, note, say, table, write
-from sweepd.cli.progress import counted, duration
-from sweepd.cli.show_catalog import some, when
-from sweepd.records import Estimate, TestScore
+from sweepd.cli.output import cell, fields, note, say, some, table, when, write
+from sweepd.cli.progress import counted
+from sweepd.cli.show_best import best as best
+from sweepd.results.formatting import duration, score
 from sweepd.views import (
     Best,
     Curve,
     DryRun,
     Experiment,
-    Overall,
-    Ranked,
     Resolution,
     Status,
     Trial,
@@ -41,6 +40,7 @@ def status(found: Status, url: str) -> None:
             "server": url,
             "state": found.trouble or "ready",
             "you are": found.user,
+            "your caps": found.caps.model_dump(exclude_none=True),
             "nodes": cluster and f"{len(cluster.nodes)}{', autoscaling' * cluster.autoscaling}",
             "resources": cluster and str(cluster.total()),
             "Ray dashboard": cluster and cluster.dashboard and f"{url}/ray/",
@@ -48,11 +48,25 @@ def status(found: Status, url: str) -> None:
     )
 
 
+def _score(found: Experiment) -> str | None:
+    return None if found.score is None else score(found.metrics[0], found.score)
+
+
 def experiments(found: list[Experiment]) -> None:
-    table(
-        ["id", "name", "state", "trials", "score", "selection", "created"],
-        ([e.id, e.name, e.state, counted(e), e.score, e.selection, when(e.created)] for e in found),
-    )
+    columns: dict[str, list[object]] = {
+        "id": [e.id for e in found],
+        "name": [e.name for e in found],
+        "state": [e.state for e in found],
+        "trials": list(map(counted, found)),
+        "score": list(map(_score, found)),
+        "selection": [e.selection for e in found],
+        "created": [when(e.created) for e in found],
+    }
+    if any(e.submitted_by != "owner" for e in found):
+        columns["by"] = [e.submitted_by for e in found]
+    if any(e.tags for e in found):
+        columns["tags"] = [some(e.tags) for e in found]
+    table(list(columns), zip(*columns.values(), strict=True))
 
 
 def _resolution(found: Resolution) -> dict[str, object]:
@@ -60,7 +74,10 @@ def _resolution(found: Resolution) -> dict[str, object]:
         "selection": found.selection,
         "warning": found.warning,
         "splits": found.splits,
+        "rows": found.sizes and found.sizes.model_dump(exclude={"select_classes"}),
         "tasks": some(found.tasks),
+        "trainers": some([c.trainer for c in found.candidates]) if found.candidates[1:] else None,
+        "defaults outside the space": found.outside_space,
         "objectives": ", ".join(f"{o.goal} {o.metric}" for o in found.objectives),
         "budget": found.budget.model_dump(exclude_none=True),
         "each trial": {name: amount for name, amount in found.resources.items() if amount},
@@ -75,11 +92,13 @@ def experiment(found: Experiment) -> None:
     summary = {
         "state": found.state + (f": {found.reason}" if found.reason else ""),
         "trainer": found.trainer,
+        "tags": some(found.tags),
         "data": found.spec.get("data"),
         "trials": f"{counted(found)} ({cell({s: n for s, n in progress.trials.items() if n})})",
         "ran for": duration(progress.seconds),
         "time left": progress.seconds_left and duration(progress.seconds_left),
-        "best score": found.score,
+        "best score": _score(found),
+        "results": found.results if found.results > 1 else None,
         "submitted": f"{when(found.created)} by {found.submitted_by}",
     }
     fields(summary | _resolution(found))
@@ -87,12 +106,14 @@ def experiment(found: Experiment) -> None:
 
 def dry_run(found: DryRun) -> None:
     fields(_resolution(found))
-    say()
-    names = found.defaults | found.space
-    table(
-        ["parameter", "default", "searched"],
-        ([name, found.defaults.get(name), found.space.get(name)] for name in names),
-    )
+    for candidate in found.candidates:
+        say()
+        # Among several trainers, what each holds fixed would bury what is searched.
+        names = candidate.space if found.candidates[1:] else candidate.defaults | candidate.space
+        table(
+            [candidate.trainer if found.candidates[1:] else "parameter", "default", "searched"],
+            ([name, candidate.defaults.get(name), candidate.space.get(name)] for name in names),
+        )
     if found.space:
         say()
         table(
@@ -102,22 +123,23 @@ def dry_run(found: DryRun) -> None:
 
 
 def trials(found: list[Trial], of: Experiment) -> None:
-    metrics = [objective.metric for objective in of.objectives if objective.metric != "seconds"]
-    table(
-        ["trial", "state", *metrics, *of.space, "steps", "seconds", "note"],
-        (
-            [
-                trial.number,
-                trial.state,
-                *map(trial.metrics.get, metrics),
-                *map(trial.params.get, of.space),
-                trial.steps,
-                f"{trial.seconds:.2f}",
-                trial.reason or (None if trial.confirms is None else f"re-runs {trial.confirms}"),
-            ]
-            for trial in found
-        ),
-    )
+    metrics = [metric for metric in of.metrics if metric.name != "seconds"]
+    spaces = {c.trainer: c.space for c in of.candidates} if of.candidates[1:] else None
+
+    def row(trial: Trial) -> Iterator[object]:
+        yield from (trial.number, trial.state)
+        yield from (score(metric, trial.metrics.get(metric.name)) for metric in metrics)
+        if spaces:
+            searched = spaces.get(trial.trainer, ())
+            yield from (trial.trainer, {n: v for n, v in trial.params.items() if n in searched})
+        yield from map(trial.params.get, of.space)
+        yield from (trial.steps, duration(trial.seconds))
+        role = "defaults" if trial.role == "defaults" else None
+        yield trial.reason or (role if trial.confirms is None else f"re-runs {trial.confirms}")
+
+    varied = ["trainer", "parameters"] if spaces else of.space
+    header = ["trial", "state", *(m.name for m in metrics), *varied, "steps", "time", "note"]
+    table(header, (list(row(trial)) for trial in found))
 
 
 def trial(found: Trial) -> None:
@@ -133,87 +155,3 @@ def curves(found: list[Curve]) -> None:
         ["trial", *names],
         ([curve.trial, *map(step.get, names)] for curve in found for step in curve.steps),
     )
-
-
-def _percent(fraction: float | None) -> str | None:
-    return None if fraction is None else f"{fraction:.1%}"
-
-
-def _estimate(found: Estimate | None, form: str = ".4g") -> str | None:
-    if found is None:
-        return None
-    low, high = found.interval
-    return f"{found.mean:{form}} (95% interval {low:{form}} to {high:{form}}, {found.seeds} seeds)"
-
-
-def _test_rows(tests: list[TestScore | None], oracle: bool) -> list[list[object]]:
-    if not (tasks := next((list(test.per_task) for test in tests if test), None)):
-        return []
-    title = "test accuracy" + " (oracle)" * oracle
-    rows: list[list[object]] = [[title, *(t and _percent(t.accuracy) for t in tests)]]
-    for task in tasks if len(tasks) > 1 else ():
-        rows.append([f"  {task}", *(t and _percent(t.per_task.get(task)) for t in tests)])
-    seeds = [test.over_seeds if test else None for test in tests]
-    if any(seeds):  # the rows above are of the one model that is served
-        rows.append(["test, mean over seeds", *(s and _percent(s.mean) for s in seeds)])
-    return rows
-
-
-def best(found: Best, of: Experiment) -> None:
-    so_far = "" if found.final else f" so far, at {counted(of)} trials"
-    say(f"Best of {of.name} ({of.id}){so_far}: trial {found.trial}", "bold")
-    say(found.verdict, "yellow" if found.warning else "")
-    say()
-    header, sides = ["", "best"], [(found.params, found.score, found.test)]
-    if defaults := found.defaults:
-        header.append("defaults")
-        sides.append((defaults.params, defaults.score, defaults.test))  # type: ignore[arg-type]
-    params, scores, tests = map(list, zip(*sides, strict=True))
-    names = dict.fromkeys(name for side in params for name in side)
-    varied = [n for n in names if n in of.space or params[0].get(n) != params[-1].get(n)]
-    table(
-        header,
-        [
-            [found.objective.metric, *scores],
-            *_test_rows(tests, found.selection == "oracle"),
-            *([name, *(side.get(name) for side in params)] for name in varied),
-        ],
-    )
-    say()
-    fixed = {n: v for n, v in found.params.items() if n not in varied and v not in (None, "")}
-    untested = of.dataset and of.state == "completed" and not found.test
-    test = "none, since the test rows have no labels" if untested else None
-    fields({"test accuracy": test} | _evidence(found) | {"held fixed": fixed})
-    if isinstance(found, Overall):
-        _ranking("ranking", found.ranking)
-        _ranking("not comparable", found.not_compared)
-
-
-def _evidence(found: Best) -> dict[str, object]:
-    confirmed, second = found.confirmation, found.runner_up
-    if second and found.defaults and second.trial == found.defaults.trial:
-        second = None
-    edges = ", ".join(f"{name} ({end} end)" for name, end in found.at_edge.items())
-    return {
-        "selection": f"{found.selection}. {found.splits}".rstrip(". "),
-        "confirmed": _estimate(confirmed),
-        "failed seeds": (confirmed and confirmed.failed_seeds) or None,
-        "over the defaults": _estimate(confirmed and confirmed.versus_defaults, "+.3g"),
-        "over the runner-up": second
-        and _estimate(confirmed and confirmed.versus_runner_up, "+.3g"),
-        "test over seeds": found.test and _estimate(found.test.over_seeds, ".1%"),
-        "runner-up": second and f"trial {second.trial}, at {cell(second.score)}",
-        "tied trials": some(found.ties),
-        "at the edge": edges and f"{edges}: a wider range may do better",
-        "Pareto front": some(found.pareto or []),
-        **found.notes,
-    }
-
-
-def _ranking(title: str, ranked: list[Ranked]) -> None:
-    if ranked:
-        say()
-        table(
-            [title, "name", "trainer", "score", "selection", "data"],
-            ([r.experiment, r.name, r.trainer, r.score, r.selection, r.data] for r in ranked),
-        )

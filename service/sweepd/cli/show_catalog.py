@@ -1,23 +1,11 @@
 """What a server has, for people to read: data sets, trainers and tokens."""
 
 import shlex
-from datetime import datetime
 from typing import Any
 
-from sweepd.cli.output import cell, fields, say, table
+from sweepd.cli.output import cell, fields, say, some, table
 from sweepd.data.manifest import Manifest
-from sweepd.views import Token, TrainerInfo
-
-MOST_NAMES = 12
-
-
-def when(moment: datetime | None) -> str | None:
-    return moment.astimezone().strftime("%Y-%m-%d %H:%M") if moment else None
-
-
-def some(names: list[Any]) -> str:
-    more = f" and {len(names) - MOST_NAMES:,} more" if names[MOST_NAMES:] else ""
-    return ", ".join(map(str, names[:MOST_NAMES])) + more
+from sweepd.views import TrainerInfo
 
 
 def _shape(manifest: Manifest) -> str:
@@ -98,10 +86,3 @@ def _meaning(schema: dict[str, Any]) -> str:
     choices = f" One of {cell(schema['enum'])}." if "enum" in schema else ""
     condition = f" Only with {cell(schema['when'])}." if "when" in schema else ""
     return f"{schema.get('description', '')}{choices}{condition}"
-
-
-def tokens(found: list[Token]) -> None:
-    table(
-        ["name", "access", "created", "revoked"],
-        ([token.name, token.access, when(token.created), when(token.revoked)] for token in found),
-    )

@@ -1,7 +1,7 @@
 """Commands about the server itself."""
 
 import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
@@ -9,7 +9,6 @@ from sweepd.cli import exits
 from sweepd.cli.options import Json, Out, given, refuse_beside
 
 app = Typer()
-tokens = Typer(help="Add, list and revoke named tokens.", no_args_is_help=True)
 
 
 @app.command()
@@ -120,38 +119,3 @@ def metrics(json: Json = False) -> None:
     samples = [sample for family in families(text) for sample in family.samples]
     shown = [{"name": s.name, "labels": s.labels, "value": s.value} for s in samples]
     output.result(shown, json, lambda _: output.write(text))
-
-
-@tokens.command("add")
-def add_token(
-    name: str,
-    access: Annotated[Literal["read", "write"], Option(help="What it may do.")] = "read",
-    json: Json = False,
-) -> None:
-    """Make a token, and print it this once."""
-    from sweepd.cli import output
-    from sweepd.cli.session import CommandSession
-
-    with CommandSession() as session:
-        output.result(session.add_token(name, access), json, lambda new: output.say(new.token))
-
-
-@tokens.command("list")
-def list_tokens(json: Json = False) -> None:
-    """List the named tokens."""
-    from sweepd.cli import output, show_catalog
-    from sweepd.cli.session import CommandSession
-
-    with CommandSession() as session:
-        output.result(session.tokens(), json, show_catalog.tokens)
-
-
-@tokens.command("revoke")
-def revoke_token(name: str) -> None:
-    """End a token's use at once."""
-    from sweepd.cli import output
-    from sweepd.cli.session import CommandSession
-
-    with CommandSession() as session:
-        session.revoke_token(name)
-        output.note(f"Revoked {name}")

@@ -3,12 +3,23 @@
 from typing import Any
 
 from sweepd.client.connection import redacted, route
+from sweepd.client.experiments import Key
 from sweepd.client.results import Results
 from sweepd.client.uploads import Sent, dataset_parts, packed
 from sweepd.data.manifest import Manifest
 from sweepd.data.parts import ReadOptions
 from sweepd.spec import parsing
-from sweepd.views import Access, Health, NewToken, Page, SignInKey, Status, Token, TrainerInfo
+from sweepd.views import (
+    Access,
+    Change,
+    Health,
+    NewToken,
+    Page,
+    SignInKey,
+    Status,
+    Token,
+    TrainerInfo,
+)
 
 __all__ = ["Client"]
 
@@ -65,8 +76,28 @@ class Client(Results):
     def delete_dataset(self, name: str) -> None:
         self._request("DELETE", route("datasets", name))
 
-    def add_token(self, name: str, access: Access = "read") -> NewToken:
-        return self._read(NewToken, "/tokens", "POST", json={"name": name, "access": access})
+    def changes(
+        self,
+        subject: Key | None = None,
+        kind: str | None = None,
+        user: str | None = None,
+        limit: int | None = None,
+    ) -> list[Change]:
+        """Who changed or deleted what, the newest first."""
+        filters = {"subject": getattr(subject, "id", subject), "kind": kind, "user": user}
+        return self._pages(Change, "/changes", limit, 0, filters)
+
+    def add_token(self, name: str, access: Access = "read", **caps: float | None) -> NewToken:
+        """`caps` are `max_priority` and `max_share`."""
+        return self._read(NewToken, "/tokens", "POST", json={"name": name, "access": access} | caps)
+
+    def cap_token(self, name: str, **caps: float | None) -> Token:
+        """Change `max_priority` or `max_share`, for its present experiments too. None lifts one."""
+        return self._read(Token, route("tokens", name), "PATCH", json=caps)
+
+    def renew_token(self, name: str) -> NewToken:
+        """Replace its secret."""
+        return self._read(NewToken, route("tokens", name, "renew"), "POST")
 
     def tokens(self) -> list[Token]:
         return self._read(Page[Token], "/tokens").items

@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -72,9 +72,14 @@ class Experiments(Connection):
         dataset: str | None = None,
         trainer: str | None = None,
         limit: int | None = None,
+        *,
+        tag: str | Sequence[str] | None = None,
+        name: str | None = None,
+        submitted_by: str | None = None,
     ) -> list[Experiment]:
-        """The newest first."""
-        filters = {"state": state, "dataset": dataset, "trainer": trainer}
+        """The newest first. Each has every `tag`, and `name` as a part of its name."""
+        filters = {"state": state, "dataset": dataset, "trainer": trainer, "tag": tag}
+        filters |= {"name": name, "submitted_by": submitted_by}
         found = self._pages(Experiment, "/experiments", limit, 0, filters)
         return list({experiment.id: experiment for experiment in found}.values())
 
@@ -125,8 +130,12 @@ class Experiments(Connection):
         return self._read(Experiment, of(experiment, "cancel"), "POST")
 
     def extend(self, experiment: Key, trials: int = 0, seconds: float = 0) -> Experiment:
+        """Add to the budget. However often the request has to be sent, it adds once."""
         more = as_json({"trials": trials, "seconds": seconds})
-        return self._read(Experiment, of(experiment, "extend"), "POST", content=more)
+        headers = {"Idempotency-Key": secrets.token_hex(16)}
+        return self._read(
+            Experiment, of(experiment, "extend"), "POST", content=more, headers=headers
+        )
 
     def fork(self, experiment: Key, changes: SpecLike = b"{}") -> Experiment:
         """A new experiment, warm-started from this one. Each key given replaces its spec's."""

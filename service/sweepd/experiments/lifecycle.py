@@ -1,5 +1,6 @@
 """What users do to experiments: submit, pause, resume, extend, cancel, fork and delete."""
 
+import math
 import secrets
 import threading
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from sweepd import limits
 from sweepd.config.home import Home, write_whole
 from sweepd.data.splits.splits import Splits
 from sweepd.data.store import DatasetStore
-from sweepd.errors import Busy, Conflict, DiskFull, Invalid, NotFound
+from sweepd.errors import Busy, Conflict, DiskFull, Forbidden, Invalid, NotFound
 from sweepd.experiments.candidates import samples
 from sweepd.experiments.extension import extended
 from sweepd.experiments.resolve import resolve
@@ -53,11 +54,19 @@ class Lifecycle:
         return DryRun(**DryRun.fields_of(record), samples=drawn)
 
     def submit(
-        self, spec: Spec, user: str, key: str | None = None, max_share: float | None = None
+        self,
+        spec: Spec,
+        user: str,
+        key: str | None = None,
+        max_share: float | None = None,
+        max_priority: float | None = None,
     ) -> tuple[ExperimentRecord, bool]:
         """The experiment, and whether it is new: a `key` seen before gives the earlier one."""
+        if "priority" in spec.model_fields_set and spec.priority > (max_priority or math.inf):
+            raise Forbidden(f"priority: {user} may ask for at most {max_priority:g}")
         record, splits = self._draft(spec, user)
-        record.idempotency_key, record.max_share = key, max_share
+        record.idempotency_key = key
+        record.max_priority, record.max_share = max_priority, max_share
         files, earlier = ExperimentFiles(self._home, record.id), None
         try:
             if splits:
@@ -77,10 +86,8 @@ class Lifecycle:
         self._scheduler.nudge()
         return record, True
 
-    def fork(
-        self, key: str, changes: Any, user: str, max_share: float | None = None
-    ) -> ExperimentRecord:
-        return self.submit(self.forked_spec(key, changes), user, max_share=max_share)[0]
+    def fork(self, key: str, changes: Any, user: str, **caps: float | None) -> ExperimentRecord:
+        return self.submit(self.forked_spec(key, changes), user, None, **caps)[0]
 
     def forked_spec(self, key: str, changes: Any) -> Spec:
         """Each key of `changes` replaces that of the parent's spec; null removes it."""

@@ -58,11 +58,17 @@ class ExperimentRecord(BaseModel):
     submitted_by: str
     max_share: float | None = None
     """The most of the cluster that its submitter's experiments may hold together."""
+    max_priority: float | None = None
     idempotency_key: str | None = None
     extension_key: str | None = None
     """The idempotency key of the latest extension."""
     created: datetime
     finished: datetime | None = None
+
+    @property
+    def priority(self) -> float:
+        """The spec's, within its submitter's cap."""
+        return min(self.spec.priority, self.max_priority or self.spec.priority)
 
     @property
     def size(self) -> int:

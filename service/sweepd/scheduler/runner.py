@@ -109,7 +109,7 @@ class ExperimentRunner:
     def claim(self) -> Claim:
         record, held = self.record, tuple((+self._held).items())
         seconds = self.queue.mean_seconds or 1.0
-        share = record.spec.priority, record.submitted_by, record.max_share
+        share = record.priority, record.submitted_by, record.max_share
         return Claim(self._wanted(), held, self._working, seconds, *share)
 
     def wanted_slots(self) -> list[TrialResources]:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from sweepd.config.home import write_whole
 from sweepd.config.settings import Settings
-from sweepd.errors import Conflict, Forbidden, Unauthorized
+from sweepd.errors import Conflict, Forbidden, Invalid, Unauthorized
 from sweepd.records import now
-from sweepd.store import tokens
+from sweepd.store import experiments, tokens
 from sweepd.store.database import Database
-from sweepd.views import Access, NewToken, Token, TokenRequest
+from sweepd.views import UNCAPPED, Access, Caps, NewToken, Token, TokenRequest
 
 OWNER = "owner"
 _WHOLE_TOKEN = re.compile(rb"swd_[\w-]{43}|(?!swd_)[!-~]{8,}")
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 class User(NamedTuple):
     name: str
     access: Access
+    caps: Caps = UNCAPPED
 
     def may_change(self, submitted_by: str | None) -> bool:
         return self.access == "write" and self.name in (OWNER, submitted_by)
@@ -66,7 +67,8 @@ class Authenticator:
             return User(OWNER, "write")
         with self._database.read() as connection:
             if token := tokens.in_force(connection, token_digest):
-                return User(token.name, token.access)
+                caps = Caps(max_priority=token.max_priority, max_share=token.max_share)
+                return User(token.name, token.access, caps)
         raise Unauthorized("the token is not valid, or has been revoked")
 
     def issue(self, request: TokenRequest) -> NewToken:
@@ -77,3 +79,19 @@ class Authenticator:
         with self._database.write() as connection:
             tokens.insert(connection, token, digest(secret))
         return NewToken(**dict(token), token=secret)
+
+    def renew(self, name: str) -> NewToken:
+        """Things belong to a token's name, so a lost or leaked secret is replaced under it."""
+        secret = new_secret()
+        with self._database.write() as connection:
+            token = tokens.update(connection, name, digest=digest(secret), revoked=None)
+        return NewToken(**dict(token), token=secret)
+
+    def cap(self, name: str, caps: Caps) -> Token:
+        """Those that `caps` leaves out stay as they are."""
+        if not (given := caps.model_dump(exclude_unset=True)):
+            raise Invalid("give max_priority, max_share or both; null lifts a cap")
+        with self._database.write() as connection:
+            token = tokens.update(connection, name, **given)
+            experiments.cap(connection, name, **given)
+        return token

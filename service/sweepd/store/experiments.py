@@ -52,10 +52,28 @@ def get(connection: Connection, key: str, lock: bool = False) -> ExperimentRecor
     raise NotFound(f"there is no experiment {key[:100]!r}")
 
 
+def cap(connection: Connection, user: str, **caps: float | None) -> None:
+    """Set them on all that a user has submitted, since what has ended can be extended."""
+    query = table.update().where(table.c.submitted_by == user)
+    connection.execute(query.values(revision=table.c.revision + 1, **caps))
+
+
 def _filtered(
-    query: sa.Select[Any], states: Collection[ExperimentState], equal: dict[str, Any]
+    connection: Connection,
+    query: sa.Select[Any],
+    states: Collection[ExperimentState],
+    tags: Collection[str] = (),
+    name_holds: str | None = None,
+    **equal: Any,
 ) -> Any:
     query = query.where(*(table.c[name] == v for name, v in equal.items() if v is not None))
+    sqlite = connection.dialect.name == "sqlite"
+    for tag in tags:
+        elements = sa.func.json_each if sqlite else sa.func.json_array_elements_text
+        each = elements(table.c.spec["tags"]).table_valued("value")
+        query = query.where(sa.select(each.c.value).where(each.c.value == tag).exists())
+    if name_holds:
+        query = query.where(table.c.name.icontains(name_holds, autoescape=True))
     return query.where(table.c.state.in_(states)) if states else query
 
 
@@ -67,8 +85,10 @@ def find(
     with_result: bool = False,
     **equal: Any,
 ) -> list[ExperimentRecord]:
-    """The newest first. `equal` holds column values to match; None matches any."""
-    query = _filtered(table.select(), states, equal).order_by(table.c.created.desc(), table.c.id)
+    """The newest first. `equal` holds column values to match, where None matches any; `tags`,
+    all of which it must have; and `name_holds`, a part of its name in any case."""
+    query = _filtered(connection, table.select(), states, **equal)
+    query = query.order_by(table.c.created.desc(), table.c.id)
     query = query.where(table.c.results > 0) if with_result else query
     rows = connection.execute(query.limit(limit).offset(offset))
     return [ExperimentRecord.model_validate(row._asdict()) for row in rows]
@@ -76,7 +96,7 @@ def find(
 
 def count(connection: Connection, states: Collection[ExperimentState] = (), **equal: Any) -> int:
     query = sa.select(sa.func.count()).select_from(table)
-    return connection.execute(_filtered(query, states, equal)).scalar_one()
+    return connection.execute(_filtered(connection, query, states, **equal)).scalar_one()
 
 
 def revisions(

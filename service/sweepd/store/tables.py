@@ -45,6 +45,7 @@ experiments = sa.Table(
     sa.Column("ending", sa.JSON),
     sa.Column("results", sa.Integer, nullable=False, server_default="0"),
     sa.Column("max_share", sa.Double),
+    sa.Column("max_priority", sa.Double),
     sa.Column("extension_key", sa.String),
     sa.Column("submitted_by", sa.String, nullable=False),
     sa.Column("idempotency_key", sa.String),

@@ -1,5 +1,7 @@
 """Queries on named tokens, of which only a digest is stored."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from sweepd.errors import Conflict, NotFound
@@ -14,6 +16,13 @@ def insert(connection: Connection, token: Token, digest: str) -> None:
         connection.execute(table.insert(), {**dict(token), "digest": digest})
     except sa.exc.IntegrityError:
         raise Conflict(f"the token name {token.name!r} is taken; choose another") from None
+
+
+def update(connection: Connection, name: str, **values: Any) -> Token:
+    query = table.update().where(table.c.name == name).values(values).returning(table)
+    if (row := connection.execute(query).first()) is None:
+        raise NotFound(f"there is no token {name!r}")
+    return Token.model_validate(row._asdict())
 
 
 def revoke(connection: Connection, name: str) -> None:

@@ -16,7 +16,10 @@ from sweepd.views.models import Embedding, Predictions, Rows, TestPrediction
 from sweepd.views.results import Best, Confirmation, Contender, Overall, Ranked
 from sweepd.views.server import (
     TOKEN_NAME,
+    UNCAPPED,
     Access,
+    Caps,
+    Change,
     Health,
     NewToken,
     SignInKey,
@@ -29,8 +32,11 @@ from sweepd.views.trainers import TrainerInfo, plain
 __all__ = [
     "ORACLE_WARNING",
     "TOKEN_NAME",
+    "UNCAPPED",
     "Access",
     "Best",
+    "Caps",
+    "Change",
     "Confirmation",
     "Contender",
     "Curve",

@@ -14,6 +14,9 @@ class View(BaseModel):
 
 
 class Page(View, Generic[T]):
+    # Each `Page[X]` would look for docstrings in the source of whatever line names it.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     items: list[T]
     total: int
 

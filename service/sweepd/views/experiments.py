@@ -38,6 +38,8 @@ class Resolution(View):
     metrics: list[Metric]
     """What each objective means."""
     splits: str
+    comparison: str
+    """Equal only where the same rows train, select and test, under one rule and objective."""
     sizes: RowCounts | None
     tasks: list[str]
     candidates: list[SearchedTrainer]
@@ -64,6 +66,7 @@ class Resolution(View):
                 dict(c) | {"space": plain(c.space), "resources": c.resources._asdict()}
                 for c in resolved.candidates
             ],
+            "tags": record.spec.tags,
             "code_version": first.code_version,
             "defaults": {} if others else first.defaults,
             "space": plain(resolved.space),
@@ -93,6 +96,7 @@ class Progress(View):
 class Experiment(Resolution):
     id: str
     name: str
+    tags: list[str]
     trainer: str
     dataset: str | None
     state: ExperimentState

@@ -1,7 +1,7 @@
 """The server's state, and its tokens."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -20,14 +20,29 @@ class Health(View):
     version: str
 
 
+class Caps(Strict):
+    """What a token's experiments may take."""
+
+    max_priority: float | None = Field(
+        None, ge=0.01, le=100, description="The most priority that each of them gets."
+    )
+    max_share: float | None = Field(
+        None, gt=0, le=1, description="The fraction of the cluster that they may hold together."
+    )
+
+
+UNCAPPED = Caps()
+
+
 class Status(View):
     cluster: Cluster | None
     trouble: str | None
     """Why no trial can start now, if none can."""
     user: str
+    caps: Caps
 
 
-class TokenRequest(Strict):
+class TokenRequest(Caps):
     name: str | None = Field(None, pattern=TOKEN_NAME, description="Left out, one is made up.")
     access: Access = "read"
 
@@ -37,11 +52,26 @@ class Token(View):
     access: Access
     created: datetime
     revoked: datetime | None = None
+    max_priority: float | None = None
+    max_share: float | None = None
 
 
 class NewToken(Token):
     token: str = Field(repr=False)
     """Shown this once."""
+
+
+class Change(View):
+    time: datetime
+    user: str
+    action: str
+    """Such as `submit`, `extend`, `add` or `delete`."""
+    kind: str
+    """Such as `experiment`, `dataset` or `token`."""
+    subject: str
+    """Its id or name."""
+    details: dict[str, Any]
+    """An experiment's `name`, what a fork came `from`, and the `request` if it was short."""
 
 
 class SignInKey(View):
