@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Literal
 
+from sweepd_spaces.adaptation_params import MIXED_SCALES, WIDE
 from sweepd_spaces.declaration import Declaration, Family
 from sweepd_spaces.multitask_networks import NetworkParams, off_or
+from sweepd_spaces.multitask_recipes import tuned_network
 from sweepd_spaces.params import hyper
 from sweepd_spaces.profile import DataProfile
-from sweepd_spaces.ranges import Range, Value
+from sweepd_spaces.ranges import Choices, Dimension, Range, Value
 from sweepd_spaces.strict import FieldError
 
 CRITIC_WIDTH = 64
@@ -44,6 +46,21 @@ class EpiConMTLParams(NetworkParams):
         if given.get("recipe") != "paper":
             values |= {"second_order": False, "contrast": "meta-test"}
         return values
+
+    @classmethod
+    def default_space(
+        cls, given: Mapping[str, Value], data: DataProfile | None
+    ) -> dict[str, Dimension]:
+        space = super().default_space(given, data)
+        if cls.starts(given, data):
+            space["task_input"] = Choices(choices=[False, True])
+        return space
+
+    @classmethod
+    def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
+        """The method needs no task, but a table's tasks often differ in what no column says."""
+        tasks = data is not None and data.tasks > 1 and data.kind == "features"
+        return [{"task_input": True}] if tasks and given.get("recipe") != "paper" else []
 
     def check(self, data: DataProfile | None) -> None:
         super().check(data)
@@ -124,6 +141,24 @@ class RTNParams(NetworkParams):
         if given.get("recipe") == "paper":
             values |= {"backbone": "alexnet", "backbone_lr": 0.1}
         return values
+
+    @classmethod
+    def tuned(cls, network: Value, data: DataProfile | None) -> dict[str, Value]:
+        values = tuned_network(network, data)
+        if network == "mlp":
+            values["scaling"] = cls.scalings(data)[0]
+        return values
+
+    @classmethod
+    def scalings(cls, data: DataProfile | None) -> list[Value]:
+        """A column that hardly varies in the source must not be magnified in the target."""
+        usual = super().scalings(data)
+        alike = data and data.shape[0] >= WIDE and data.scale_spread < MIXED_SCALES
+        return ["l2", "sqrt-l2", "center"] if alike and usual[0] == "robust" else usual
+
+    @classmethod
+    def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
+        return [{"mmd_weight": 0.0, "entropy_weight": 0.0}]
 
     def passes(self) -> float:
         return 2

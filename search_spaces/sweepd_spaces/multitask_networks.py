@@ -4,23 +4,23 @@ from collections.abc import Mapping
 from math import prod
 from typing import Any, Literal
 
-from sweepd_spaces.backbones import (
-    BACKBONE_PATTERN,
-    DEFAULT_BACKBONE,
-    FINETUNED_BACKBONE,
-    PAPER_BACKBONE,
-    SMALL_IMAGE,
-    photographs,
+from sweepd_spaces.backbones import BACKBONE_PATTERN, DEFAULT_BACKBONE, SMALL_IMAGE
+from sweepd_spaces.multitask_recipes import (
+    OPTIMIZERS,
+    SMALLEST_IMAGE,
+    default_network,
+    is_table,
+    paper_recipe,
+    rounded,
+    scalings,
+    tuned_ensemble,
+    tuned_network,
 )
 from sweepd_spaces.params import Params, hyper
 from sweepd_spaces.profile import DataProfile
 from sweepd_spaces.ranges import Choices, Condition, Dimension, Range, Value, ValueOrRange, holds
 from sweepd_spaces.strict import FieldError
 
-SMALLEST_IMAGE = 8
-"""The shortest side that the convolutional networks can pool twice."""
-CHECKED_AUGMENTATION = {"jitter": 1.0, "invert": 0.25, "shuffle_channels": 0.5}
-"""The `tuned` recipe's for small images."""
 EMBEDDING_WIDTH = 256
 """The most bins of all columns together."""
 
@@ -186,11 +186,21 @@ class NetworkParams(Params):
     @classmethod
     def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
         paper = given.get("recipe") == "paper"
-        network = given.get("network", _network(paper, data))
-        values = _paper(network) if paper else _tuned(network, data)
+        network = given.get("network", default_network(paper, data))
+        values = paper_recipe(network) if paper else cls.tuned(network, data)
         if not paper and given.get("optimizer", values["optimizer"]) != values["optimizer"]:
-            values |= _OPTIMIZERS.get(str(given["optimizer"]), {})
+            values |= OPTIMIZERS.get(str(given["optimizer"]), {})
         return {"network": network, **values}
+
+    @classmethod
+    def tuned(cls, network: Value, data: DataProfile | None) -> dict[str, Value]:
+        if network == "mlp" and data and is_table(data):
+            return tuned_ensemble(data)
+        return tuned_network(network, data)
+
+    @classmethod
+    def scalings(cls, data: DataProfile | None) -> list[Value]:
+        return scalings(data)
 
     @classmethod
     def default_space(
@@ -199,12 +209,17 @@ class NetworkParams(Params):
         recipe: dict[str, Any] = dict(cls.model_validate({**cls.defaults(given, data), **given}))
         space = super().default_space(given, data)
         lr, decay = recipe["lr"], recipe["weight_decay"] or 1e-4
-        space["lr"] = Range(low=_round(lr / 10), high=min(_round(lr * 3), 1), log=True)
-        space["weight_decay"] = off_or(_round(decay / 10), min(_round(decay * 10), 10))
+        space["lr"] = Range(low=rounded(lr / 10), high=min(rounded(lr * 3), 1), log=True)
+        space["weight_decay"] = off_or(rounded(decay / 10), min(rounded(decay * 10), 10))
         share = recipe["backbone_lr"]
         space["backbone_lr"] = Range(
-            low=_round(share / 10), high=min(_round(share * 10), 1), log=True
+            low=rounded(share / 10), high=min(rounded(share * 10), 1), log=True
         )
+        if recipe["network"] == "mlp":
+            space["scaling"] = Choices(choices=cls.scalings(data))
+        if recipe["members"] > 1:
+            space["bins"] = Choices(choices=[0, 4, 12, 32])
+            space["label_smoothing"] = Choices(choices=[0.0, 0.1])
         if recipe["recipe"] == "paper":
             space = {name: space[name] for name in space.keys() - _NOT_IN_PAPER}
         tuning = cls.tuning()
@@ -264,62 +279,12 @@ class NetworkParams(Params):
         return int(stored + 40 * dense + batch * pixels * self.channels * 40)
 
 
-_NOT_IN_PAPER = {"dropout", "scaling", "jitter", "invert", "shuffle_channels"}
-_OPTIMIZERS: dict[str, dict[str, Value]] = {
-    "adam": {"lr": 2e-3, "weight_decay": 1e-5},
-    "adamw": {"lr": 3e-3, "weight_decay": 0.05},
-    "muon": {"lr": 1e-2, "weight_decay": 0.3},
+_NOT_IN_PAPER = {
+    "dropout",
+    "scaling",
+    "jitter",
+    "invert",
+    "shuffle_channels",
+    "bins",
+    "label_smoothing",
 }
-
-
-def _round(value: float) -> float:
-    return float(f"{value:.3g}")
-
-
-def _network(paper: bool, data: DataProfile | None) -> str:
-    if photographs(data):
-        return "finetune" if paper else "frozen"
-    if data is None or data.kind == "features" or min(data.shape[:2]) < SMALLEST_IMAGE:
-        return "mlp"
-    return "lenet" if paper else "convnet"
-
-
-def _paper(network: Value) -> dict[str, Value]:
-    """The fields' own defaults are the paper's for digits."""
-    if network in ("frozen", "finetune"):
-        head: dict[str, Value] = {"layers": 2, "hidden": 256, "scaling": "none"}
-        return head | {
-            "backbone": PAPER_BACKBONE,
-            "crop": 0.08,
-            "flip": True,
-            "lr": 2e-4,
-            "epochs": 120,
-        }
-    return {"grey": True}
-
-
-def _tuned(network: Value, data: DataProfile | None) -> dict[str, Value]:
-    rows = data.rows if data else 1000
-    optimizer = "muon" if network in ("lenet", "convnet") else "adamw"
-    values: dict[str, Value] = {"optimizer": optimizer, **_OPTIMIZERS[optimizer]}
-    values |= {"schedule": "one-cycle", "label_smoothing": 0.1}
-    batch = 32 if rows < 1000 else 64 if rows < 4000 else 128
-    epochs, enough = 20, min(100, 300 * batch // max(rows, 1))  # for about 300 steps
-    if network == "finetune":
-        values |= {"lr": 1e-3, "backbone_lr": 0.01, "hidden": 256, "dropout": 0.1}
-        values |= {"backbone": FINETUNED_BACKBONE, "head_steps": 300, "keep_statistics": True}
-        batch = 32
-    elif optimizer == "muon":
-        values |= {**CHECKED_AUGMENTATION, "check_augmentation": True}
-        epochs = max(24, enough)
-    elif network == "frozen":
-        values |= {"hidden": 256, "dropout": 0.4, "scaling": "center"}
-        values["weight_decay"] = _round(600 / max(rows, 200))
-    else:
-        values |= {"hidden": 256, "dropout": 0.1}
-        if data and data.kind == "images":
-            values["scaling"] = "center"
-        elif data and data.counts and data.zeros > 0.5 and data.shape[0] >= 100:
-            values |= {"scaling": "sqrt-l2", "dropout": 0.4}
-        epochs = max(20, enough)
-    return values | {"batch_size": batch, "epochs": epochs}

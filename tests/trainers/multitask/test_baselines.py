@@ -190,7 +190,7 @@ def test_centroids_are_moving_averages_compared_on_shared_classes():
 @pytest.mark.parametrize("task", [[0] * 72, [0] * 71 + [2]], ids=["one task", "rare and empty"])
 def test_baselines_learn_when_tasks_are_missing(trained, table, name, task):
     data = replace(table, task=np.array(task))
-    trainer = trained(name, data, epochs=8, hidden=32, lr=0.02)
+    trainer = trained(name, data, epochs=20, members=1)
     assert (trainer.predict(data.x, data.task).argmax(1) == data.y).mean() > 0.85
 
 

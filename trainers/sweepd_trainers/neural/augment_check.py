@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sweepd_spaces.multitask_networks import CHECKED_AUGMENTATION
+from sweepd_spaces.multitask_recipes import CHECKED_AUGMENTATION
 from sweepd_trainers.contract import Array
 from sweepd_trainers.neural.augment import jittered
 

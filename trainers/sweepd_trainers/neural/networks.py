@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sweepd_spaces.backbones import SMALL_IMAGE
-from sweepd_spaces.multitask_networks import SMALLEST_IMAGE, NetworkParams
+from sweepd_spaces.multitask_networks import NetworkParams
+from sweepd_spaces.multitask_recipes import SMALLEST_IMAGE
 from sweepd_trainers.backbones import Backbone, centre, load_backbone
 from sweepd_trainers.contract import Shape
 from sweepd_trainers.neural.lenet import LeNet
@@ -104,6 +105,9 @@ class Network(nn.Module):
             if params.layers:
                 self.dense.append(nn.ELU() if params.network == "lenet" else nn.GELU())
         if self.members > 1:
+            for linear in self.dense:
+                if isinstance(linear, nn.Linear):  # or the members' signs slow the first steps
+                    nn.init.kaiming_uniform_(linear.weight)
             self.dense.insert(0, MemberFactors(self.members, self.trunk.width))
             self.dense.append(MemberFactors(self.members, params.hidden))
         self.head = nn.Linear(params.hidden, heads * shape.classes)
@@ -158,5 +162,8 @@ class Network(nn.Module):
             first.weight[:, -self.tasks :][:, absent] = 0
 
     def _above_trunk(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.dense(x)
-        return features, self.head(features).unflatten(1, (self.heads, -1))
+        for layer in self.dense:
+            before, x = x, layer(x)
+        # The members' last factors have random signs, which would scatter a class's features.
+        features = x if self.members == 1 else before
+        return features, self.head(x).unflatten(1, (self.heads, -1))

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sweepd_spaces.multitask_networks import CHECKED_AUGMENTATION, NetworkParams
+from sweepd_spaces.multitask_networks import NetworkParams
+from sweepd_spaces.multitask_recipes import CHECKED_AUGMENTATION
 from sweepd_trainers.contract import Array, State, Trainer, TrainingData
 from sweepd_trainers.devices import cause, native_bfloat16, use_built_kernels
 from sweepd_trainers.neural.augment import augment
