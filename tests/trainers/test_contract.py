@@ -8,7 +8,8 @@ class TestEveryTrainer(TrainerContract):
     @pytest.fixture(autouse=True, params=catalog.BUILT_IN, ids=lambda declared: declared.name)
     def each(self, request):
         self.declaration = request.param
-        self.brief = {"epochs": 2} if "epochs" in request.param.params.model_fields else {}
+        if "epochs" in request.param.params.model_fields:
+            self.fixed, self.brief = {"hidden": 32}, {"epochs": 2, "batch_size": 90}
         self.least_accuracy = 0.3 if request.param.name == "commonest" else 0.8
 
 
