@@ -25,5 +25,6 @@ def test_a_stored_home_opens_whole_and_can_be_extended(name, tmp_path):
             assert server.wait(key)["progress"]["trials"] == {"completed": 5}
             after = answers(server, key)
             assert after["trials"][:3] == before["trials"]
-            assert after["best"]["score"] >= before["best"]["score"]
-            assert after["tests"][1] == before["tests"][1]
+            first, _ = server.get(f"/experiments/{key}/results")["items"]
+            assert {name: first[name] for name in before["best"]} == before["best"]
+            assert first["test"]["per_task"] == before["tests"][0]

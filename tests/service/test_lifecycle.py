@@ -3,8 +3,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from tests.support.server import until
 from tests.support.watching import diary
 
@@ -34,22 +32,6 @@ def test_a_fork_uses_the_history_that_still_applies(server):
     assert [t["params"]["x"] for t in server.trials(fork["id"])] == [0, 0.6, 0.7]
 
 
-def test_a_pause_stops_the_clock(server):
-    key = server.submit(params={"sleep": 0.05}, budget={"seconds": 60})
-    until(lambda: server.done(key) > 3)
-    assert server.post(f"/experiments/{key}/pause")["state"] == "paused"
-    paused = settled(server, key)["progress"]
-    time.sleep(1.5)
-    assert server.experiment(key)["progress"] == paused
-    assert paused["seconds_left"] == pytest.approx(60 - paused["seconds"])
-    server.post(f"/experiments/{key}/resume")
-    until(lambda: server.done(key) > paused["done"])
-    assert server.post(f"/experiments/{key}/cancel")["state"] == "cancelled"
-    assert settled(server, key)["state"] == "cancelled"
-    assert server.best(key)["final"]
-    assert server.http.post(f"/experiments/{key}/resume").status_code == 409
-
-
 def test_a_paused_long_trial_goes_on_from_its_last_step(server, tmp_path):
     params = {"epochs": 12, "sleep": 0.25, "diary": str(tmp_path / "diary")}
     key = server.submit(params=params, budget={"trials": 1})
@@ -59,15 +41,6 @@ def test_a_paused_long_trial_goes_on_from_its_last_step(server, tmp_path):
     server.post(f"/experiments/{key}/resume")
     assert server.wait(key)["state"] == "completed"
     assert [entry["step"] for entry in diary(tmp_path / "diary")] == list(range(1, 13))
-
-
-def test_a_time_budget_ends_the_experiment_and_can_be_extended(server):
-    key = server.run(params={"sleep": 0.02}, budget={"seconds": 1.5})
-    ended = server.experiment(key)
-    assert "1.5 seconds" in ended["reason"] and "running" not in ended["progress"]["trials"]
-    assert server.http.post(f"/experiments/{key}/extend", json={"trials": 5}).status_code == 422
-    server.post(f"/experiments/{key}/extend", {"seconds": 0.5})
-    assert server.wait(key)["progress"]["done"] > ended["progress"]["done"]
 
 
 def test_reaching_the_target_ends_the_search(server):

@@ -15,6 +15,7 @@ from sweepd.spec.parsing import validate
 from sweepd.store import experiments, results, trials
 from sweepd.store.database import Database
 from sweepd.store.files import ExperimentFiles
+from sweepd.store.upgrades.format_1 import upgrade_files
 
 
 class Simulation:
@@ -27,6 +28,7 @@ class Simulation:
         self.database = database or Database(self.home.database)
         self.database.migrate()
         self.datasets = DatasetStore(self.home.datasets)
+        upgrade_files(self.home, self.database, self.datasets)
         self.lifecycle = Lifecycle(self.home, self.database, self.datasets, self)
         self._executor = partial(SimulatedExecutor, nodes or [TrialResources(cpus, 0, 16)], script)
         self.restart()

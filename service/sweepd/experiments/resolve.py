@@ -52,7 +52,7 @@ def resolve(spec: Spec, datasets: DatasetStore, cluster: Cluster) -> ResolvedSpe
     if splits:
         resolved.baselines = list(baselines.ALWAYS) if spec.baselines else []
         resolved.tasks, resolved.profile = list(splits.tasks), splits.profile
-        resolved.splits, resolved.sizes = splits.description, _row_counts(splits)
+        resolved.splits, resolved.sizes = splits.description, RowCounts.of(splits.sizes)
     return ResolvedSpec(resolved, _budget(spec, resolved), splits)
 
 
@@ -71,12 +71,6 @@ def _splits(spec: Spec, family: Family, datasets: DatasetStore) -> Splits | None
     if spec.refit:
         raise FieldError("refit", True, f"{spec.trainer} has no rows to refit on; leave refit out")
     return None
-
-
-def _row_counts(splits: Splits) -> RowCounts:
-    sizes = splits.sizes
-    by_class = {str(label): rows for label, rows in sizes.select_classes.items()}
-    return RowCounts(**vars(sizes) | {"select_classes": by_class})
 
 
 def _budget(spec: Spec, resolved: Resolved) -> Budget:

@@ -71,6 +71,12 @@ class ExperimentRecord(BaseModel):
         return min(self.spec.priority, self.max_priority or self.spec.priority)
 
     @property
+    def comparison(self) -> str:
+        """Equal only for experiments whose scores can be compared."""
+        rescored = 0 < self.resolved.ranked_from < self.size
+        return self.resolved.comparison + "-rescored" * rescored
+
+    @property
     def size(self) -> int:
         """The number of its trials."""
         return sum(self.counts.values())

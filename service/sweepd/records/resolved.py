@@ -1,5 +1,7 @@
 """An experiment as the service runs it: the spec with every choice made."""
 
+from typing import TYPE_CHECKING, Self
+
 from pydantic import BaseModel
 
 from sweepd.records.cluster import TrialResources
@@ -8,6 +10,9 @@ from sweepd_spaces import DataProfile, Dimension, Objective, Value, catalog
 from sweepd_spaces.declaration import Family, Selection, mean_metric
 from sweepd_spaces.metrics import LABEL_FREE, METRICS, SECONDS, Metric
 from sweepd_spaces.space import Space, contains
+
+if TYPE_CHECKING:
+    from sweepd.data.splits.splits import Sizes
 
 
 class Observation(BaseModel):
@@ -25,6 +30,11 @@ class RowCounts(BaseModel):
     test: int
     folds: int
     select_classes: dict[str, int]
+
+    @classmethod
+    def of(cls, sizes: "Sizes") -> Self:
+        by_class = {str(label): rows for label, rows in sizes.select_classes.items()}
+        return cls(**vars(sizes) | {"select_classes": by_class})
 
 
 class Candidate(BaseModel):
@@ -46,7 +56,7 @@ class Candidate(BaseModel):
 
     @property
     def runs_defaults(self) -> bool:
-        return self.first[:1] == [self.defaults]
+        return self.defaults in self.first
 
     def outside(self, params: dict[str, Value]) -> dict[str, Value]:
         """The values that lie outside their range."""

@@ -121,8 +121,8 @@ def overall(
     found = experiments.find(connection, dataset=dataset, trainer=trainer, with_result=True)
     groups: dict[str, list[ExperimentRecord]] = defaultdict(list)
     for experiment in sorted(found, key=lambda e: e.resolved.selection == "oracle"):
-        groups[experiment.resolved.comparison].append(experiment)
-    key = experiments.get(connection, like).resolved.comparison if like else next(iter(groups), "")
+        groups[experiment.comparison].append(experiment)
+    key = experiments.get(connection, like).comparison if like else next(iter(groups), "")
     if key not in groups:
         raise NotFound("no completed experiment matches")
     for group in groups.values():

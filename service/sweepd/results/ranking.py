@@ -81,6 +81,8 @@ def load(
     among = (
         range(*result.ranked) if result else range(experiment.resolved.ranked_from, limits.TRIALS)
     )
+    if not result and among.start and not trials.leaders(connection, key, 1, among=among):
+        among = range(among.start)
     reruns = [run for run in trials.confirmations(connection, key) if run.number in among]
     named = {run.confirms for run in reruns if run.confirms is not None}
     searched = [

@@ -70,7 +70,8 @@ def _against_defaults(experiment: ExperimentRecord, ranking: Ranking) -> str:
     if defaults.score is None or winner.score is None:
         return f"The best is {name}; the defaults gave no score ({defaults.trial.state})."
     if winner.standing[:3] == defaults.standing[:3]:
-        return f"On {metric.label}, {name} ties with the defaults; the next objective favours it."
+        settled = "; the next objective favours it" * (winner.standing < defaults.standing)
+        return f"On {metric.label}, {name} ties with the defaults{settled}."
     if label_free:
         return f"The evidence without target labels favours {name} over the defaults."
     sign = 1 if metric.goal == "maximize" else -1

@@ -43,8 +43,8 @@ class TrialQueue:
         self.seconds_used = experiment.seconds_used
         self.size = len(trials)
         self._finished = Counter(t.state for t in trials if t.state not in UNFINISHED)
-        trials = trials[self.resolved.ranked_from :]
         self.queued = deque(trial for trial in trials if trial.state in UNFINISHED)
+        trials = trials[self.resolved.ranked_from :]
         self.running: dict[int, TrialRecord] = {}
         self.leaders: list[TrialRecord] = []
         """The best completed trials of the search, in order."""

@@ -12,6 +12,7 @@ from sweepd.server.models import Models
 from sweepd.server.sessions import Sessions
 from sweepd.server.supervisor import Supervisor
 from sweepd.store.database import Database
+from sweepd.store.upgrades.format_1 import upgrade_files
 from sweepd.views import Experiment
 
 
@@ -23,6 +24,7 @@ class Service:
         self.database.migrate()
         self.datasets = DatasetStore(home.datasets)
         self.datasets.clean()
+        upgrade_files(home, self.database, self.datasets)
         self.token = owner_token(settings)
         self.authenticator = Authenticator(self.database, self.token)
         self.sessions = Sessions(home.sessions)

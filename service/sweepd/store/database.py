@@ -35,7 +35,7 @@ class Database:
                 max_overflow=40,
             )
 
-    def migrate(self) -> None:
+    def migrate(self, revision: str = "head") -> None:
         from alembic import command, config, util
 
         settings = config.Config()
@@ -44,7 +44,7 @@ class Database:
         with self.write() as connection:
             settings.attributes["connection"] = connection
             try:
-                command.upgrade(settings, "head")
+                command.upgrade(settings, revision)
             except util.CommandError as error:
                 raise Conflict(f"the database is from a newer sweepd; upgrade ({error})") from None
 

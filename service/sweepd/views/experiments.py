@@ -67,6 +67,7 @@ class Resolution(View):
                 for c in resolved.candidates
             ],
             "tags": record.spec.tags,
+            "comparison": record.comparison,
             "code_version": first.code_version,
             "defaults": {} if others else first.defaults,
             "space": plain(resolved.space),

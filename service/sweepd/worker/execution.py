@@ -2,7 +2,6 @@
 
 import os
 import pkgutil
-import random
 import sys
 import time
 import traceback
@@ -11,7 +10,6 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 import sweepd
@@ -20,7 +18,7 @@ from sweepd_spaces import catalog, code_version
 from sweepd_trainers import Context
 from sweepd_trainers.cache import Cache
 from sweepd_trainers.problem import LearningProblem
-from sweepd_trainers.trial import Diverged, TrialRun, trainer_inputs
+from sweepd_trainers.trial import Diverged, TrialRun, seed_globals, trainer_inputs
 
 CHECKPOINT_BYTES_A_SECOND = 20 * 2**20
 """A checkpoint follows a step once a second of work, or more for a large one, is at stake."""
@@ -108,7 +106,7 @@ def _train(job: TrialJob, context: Context) -> Iterator[Report]:
 
 def _start(job: TrialJob, problem: LearningProblem | None, context: Context) -> TrialRun:
     declaration = catalog.find(job.trainer)
-    _seed_globals(job.seed)
+    seed_globals(job.seed)
     return TrialRun(
         declaration,
         declaration.params.model_validate(job.params),
@@ -127,13 +125,3 @@ def _limit_threads(threads: int, modules_loaded: int) -> None:
     threadpool_limits(threads)
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(threads)
-
-
-def _seed_globals(seed: int) -> None:
-    """A reused worker would otherwise carry one trial's random state into the next."""
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(seed)
-        if torch.cuda.is_initialized():
-            torch.cuda.manual_seed_all(seed)

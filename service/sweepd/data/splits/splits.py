@@ -46,14 +46,15 @@ def make_splits(
         family = "adaptation" if selection == "label-free" else infer_family(dataset, spec)
     division = (pairs.divide if family == "adaptation" else tasks.divide)(dataset, spec, selection)
 
-    # Classes come from training rows alone, in the order in which they appear there, so that
-    # neither test labels nor the spelling of the labels can change a trial.
-    trained = dataset.labels[_each_once(task.train for part in division.parts for task in part)]
-    known = trained[np.sort(np.unique(trained, return_index=True)[1])].tolist()
-    if len(known) < 2:
+    if len(_trained_classes(dataset, division)) < 2:
         field = "train_size" if spec.train_size else "dataset"
         message = "the training rows are all of one class; give rows of two classes or more"
         raise FieldError(f"data.{field}", getattr(spec, field), message)
+    return splits_of(dataset, division)
+
+
+def splits_of(dataset: Dataset, division: Division) -> "Splits":
+    known = _trained_classes(dataset, division)
     manifest, parts = dataset.manifest, _parts(dataset, division, known)
     if manifest.group_column:
         division = replace(
@@ -67,6 +68,13 @@ def make_splits(
         comparison_key=_key([manifest.fingerprint, division.selection], parts),
     )
     return Splits(dataset, division, facts, parts)
+
+
+def _trained_classes(dataset: Dataset, division: Division) -> list[int]:
+    """Those of the training rows alone, in the order in which they appear there, so that neither
+    test labels nor the spelling of the labels can change a trial."""
+    trained = dataset.labels[_each_once(task.train for part in division.parts for task in part)]
+    return trained[np.sort(np.unique(trained, return_index=True)[1])].tolist()
 
 
 plan = make_splits
