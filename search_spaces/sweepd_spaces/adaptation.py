@@ -14,7 +14,7 @@ ARTL = (
 
 
 def _declare(
-    name: str, summary: str, declared: type[params.ShallowParams], where: str, citation: str
+    name: str, summary: str, declared: type[params.FrozenFeatureParams], where: str, citation: str
 ) -> Declaration:
     iterates = "rounds" in declared.model_fields
     return Declaration(
@@ -39,8 +39,15 @@ TRAINERS: tuple[Declaration, ...] = (
     ),
     _declare("mtuda-svm", "mtUDA with the hinge loss.", params.MtudaSvmParams, "svm:Hinge", MTUDA),
     _declare(
+        "committee",
+        "Tells what kind of shift there is, and takes the vote of the classifiers that suit it.",
+        params.CommitteeParams,
+        "committee:Committee",
+        "",
+    ),
+    _declare(
         "nearest-neighbor",
-        "No adaptation: the label of the nearest source row.",
+        "The label of the nearest source row.",
         params.ShallowParams,
         "subspace:NearestNeighbor",
         "",

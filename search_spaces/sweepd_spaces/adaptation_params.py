@@ -28,8 +28,14 @@ MIXED_SCALES, MIXED_COUNTS = 20, 200
 and of rare things differ more than measurements do."""
 RARE = 0.95
 """The share of zeros past which counts are like words. A z-score makes the rarest count most."""
+COMMITTEE_ROWS = 2500
+"""The most rows of a domain that the committee learns from."""
 BACKBONE_FEATURES = 2048
 """Assumed in memory estimates, which are made before the network is loaded."""
+
+
+def mixed_units(counts: bool, scale_spread: float) -> bool:
+    return scale_spread >= (MIXED_COUNTS if counts else MIXED_SCALES)
 
 
 def _preprocessing(data: DataProfile | None) -> list[Value]:
@@ -37,13 +43,13 @@ def _preprocessing(data: DataProfile | None) -> list[Value]:
     if data is not None and data.kind == "images":
         return ["l2", "standardize-l2"]
     if data is not None and data.shape[0] >= WIDE:
-        if data.counts and data.scale_spread < MIXED_COUNTS:
-            if data.zeros > RARE:
-                return ["sqrt-centered", "sqrt-histogram", "histogram", "l2"]
-            return ["histogram", "sqrt-histogram", "sqrt-centered", "l2"]
-        if data.scale_spread < MIXED_SCALES:
+        if mixed_units(data.counts, data.scale_spread):
+            return ["standardize", "standardize-l2", "pooled-standardize"]
+        if not data.counts:
             return ["l2", "standardize-l2"]
-        return ["standardize", "standardize-l2", "pooled-standardize"]
+        if data.zeros > RARE:
+            return ["sqrt-centered", "sqrt-histogram", "histogram", "l2"]
+        return ["histogram", "sqrt-histogram", "sqrt-centered", "l2"]
     return ["standardize", "pooled-standardize"]
 
 
@@ -71,8 +77,8 @@ def _rounds() -> Any:
     return hyper(10, "The most times that target pseudo-labels are replaced.", ge=1, le=100)
 
 
-class ShallowParams(Params):
-    """How rows become features."""
+class FrozenFeatureParams(Params):
+    """Of a trainer that takes images as features."""
 
     backbone: str | None = hyper(
         None,
@@ -80,25 +86,10 @@ class ShallowParams(Params):
         "without one, the pixels are the features.",
         pattern=BACKBONE_PATTERN,
     )
-    preprocess: Preprocess = hyper(
-        "standardize",
-        "`l2`: unit rows. `standardize`: z-scores within each domain; `standardize-l2`: then unit "
-        "rows; `pooled-standardize`: z-scores over both domains. `histogram`: rows over their "
-        "sums, then `standardize-l2`; `sqrt-histogram` takes square roots before the z-scores; "
-        "`sqrt-centered` takes them and only centres the columns. The default follows the data.",
-    )
 
     @classmethod
     def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
-        backbone = DEFAULT_BACKBONE if photographs(data) else None
-        return {"backbone": backbone, "preprocess": _preprocessing(data)[0]}
-
-    @classmethod
-    def default_space(
-        cls, given: Mapping[str, Value], data: DataProfile | None
-    ) -> dict[str, Dimension]:
-        preprocess = Choices(choices=_preprocessing(data))
-        return {"preprocess": preprocess, **super().default_space(given, data)}
+        return {"backbone": DEFAULT_BACKBONE if photographs(data) else None}
 
     def check(self, data: DataProfile | None) -> None:
         if data is not None and data.kind == "features" and self.backbone:
@@ -126,6 +117,63 @@ class ShallowParams(Params):
 
     def _solver_bytes(self, source: int, target: int, features: int) -> int:
         return 0
+
+
+class CommitteeParams(FrozenFeatureParams):
+    def _solver_bytes(self, source: int, target: int, features: int) -> int:
+        source, target = min(source, COMMITTEE_ROWS), min(target, COMMITTEE_ROWS)
+        return 16 * (source + target) * (source + target + features)
+
+
+class ShallowParams(FrozenFeatureParams):
+    """Whether to adapt, and how rows become features."""
+
+    adapt: Literal["always", "auto", "shares", "never"] = hyper(
+        "always",
+        "`always` runs the method. `never` is logistic regression on the source, bent where the "
+        "source has rows; `shares` corrects that to the target's estimated class shares. `auto` "
+        "runs the method only if the domains seem to be measured differently. It is the default "
+        "while the method's other parameters are at theirs.",
+    )
+    preprocess: Preprocess = hyper(
+        "standardize",
+        "`l2`: unit rows. `standardize`: z-scores within each domain; `standardize-l2`: then unit "
+        "rows; `pooled-standardize`: z-scores over both domains. `histogram`: rows over their "
+        "sums, then `standardize-l2`; `sqrt-histogram` takes square roots before the z-scores; "
+        "`sqrt-centered` takes them and only centres the columns. The default follows the data.",
+    )
+
+    @classmethod
+    def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
+        values = super().defaults(given, data) | cls._method_defaults(given, data)
+        usual = {name: field.default for name, field in cls.model_fields.items()} | values
+        # Trials must differ: one whose settings were drawn or typed runs them, and is then judged.
+        chosen = any(usual.get(k) != v for k, v in given.items() if k not in ("backbone", "adapt"))
+        return values | {"adapt": "always" if chosen else "auto"}
+
+    @classmethod
+    def _method_defaults(
+        cls, given: Mapping[str, Value], data: DataProfile | None
+    ) -> dict[str, Value]:
+        return {"preprocess": _preprocessing(data)[0]}
+
+    @classmethod
+    def default_space(
+        cls, given: Mapping[str, Value], data: DataProfile | None
+    ) -> dict[str, Dimension]:
+        preprocess = Choices(choices=_preprocessing(data))
+        return {"preprocess": preprocess, **super().default_space(given, data)}
+
+    @classmethod
+    def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
+        by_default = cls.defaults(given, data)["adapt"] == "auto"
+        return [{"adapt": "never"}] if by_default else [{"adapt": "never"}, {"adapt": "shares"}]
+
+    @classmethod
+    def in_effect(cls, values: Mapping[str, Value]) -> dict[str, Value]:
+        if values["adapt"] in ("never", "shares"):
+            return {name: values[name] for name in ("backbone", "adapt")}
+        return super().in_effect(values)
 
 
 class KernelParams(ShallowParams):
@@ -182,10 +230,12 @@ class HingeParams(KernelParams):
     box: float = _weight(5.0, "The SVM's box constraint C; 1 by default if linear.", 0.1, 50, 1e-4)
 
     @classmethod
-    def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
+    def _method_defaults(
+        cls, given: Mapping[str, Value], data: DataProfile | None
+    ) -> dict[str, Value]:
         # A linear SVM that may fit the source closely does so along axes that the target lacks.
         softer: dict[str, Value] = {"box": 1.0} if given.get("kernel") == "linear" else {}
-        return super().defaults(given, data) | softer
+        return super()._method_defaults(given, data) | softer
 
 
 class MtudaSvmParams(HingeParams, MtudaParams):

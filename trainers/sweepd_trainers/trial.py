@@ -197,6 +197,10 @@ class TrialRun:
         for fit, scores in zip(self.fits, held_out, strict=True):
             if scores is not None and not self._calibrated:
                 fit.calibrate(scores, self._scorer)
+            elif not self._calibrated:
+                from sweepd_trainers.selection import label_free
+
+                label_free.calibrate(fit, self.defaults, self._scorer, self.metrics[0])
         self._calibrated = True
         return held_out
 
@@ -231,8 +235,7 @@ class TrialRun:
     def _label_free(self, fit: PartFit) -> float:
         from sweepd_trainers.selection import label_free
 
-        fit.scores(fit.trainers[0], fit.part.test)  # refuses scores that are not finite
-        return label_free.score(fit.trainers[0], self.defaults, fit.fit)
+        return label_free.score(fit, self.defaults, self._scorer, self.metrics[0])
 
 
 def mean_objective(selection: Selection, metric: str, given: Objective | None = None) -> Objective:

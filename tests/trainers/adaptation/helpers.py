@@ -21,7 +21,7 @@ def blobs(source=60, target=50, features=40, classes=3, noise=1.5, seed=0):
 
 def fit(name, x, y, target, *, classes=None, context=None, key=None, profile=None, **given):
     declaration = catalog.find(name)
-    params = declaration.params.resolve(given, profile)
+    params = declaration.params.resolve({"adapt": "always", **given}, profile)
     shape = Shape(x.shape[1:], classes or int(y.max()) + 1)
     trainer = build(declaration, params, shape, context or Context())
     trainer.start(TrainingData(x, y, np.zeros_like(y), target, *([key] if key else [])))

@@ -100,6 +100,7 @@ def test_wide_rows_that_all_point_the_same_way_are_still_told_apart():
 
 
 OTHER = {
+    "adapt": "never",
     "preprocess": "l2",
     "kernel": "linear",
     "form": "dual",

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.datasets import load_breast_cancer
 from sklearn.utils.estimator_checks import check_estimator
 
 from sweepd_spaces import catalog
@@ -30,7 +31,11 @@ def test_an_estimator_takes_its_trainers_parameters(kind, name):
 def test_an_estimator_answers_as_its_trainer_in_the_users_labels(kind, name):
     x, y, target, truth = blobs()
     names = np.array(["ant", "bee", "cat"])
-    model = clone(kind(gamma_d=3.0)).set_params(neighbors=np.int64(4)).fit(x, names[y], target)
+    model = (
+        clone(kind(gamma_d=3.0, adapt="always"))
+        .set_params(neighbors=np.int64(4))
+        .fit(x, names[y], target)
+    )
     scores = fit(name, x, y, target, gamma_d=3.0, neighbors=4).predict_target()
     assert list(model.transduction_) == list(names[scores.argmax(axis=1)])
     assert list(pickle.loads(pickle.dumps(model)).predict(target)) == list(model.transduction_)
@@ -43,6 +48,26 @@ def test_frames_and_sparse_matrices_give_what_arrays_give():
     for wrap in (pd.DataFrame, sparse.csr_array):
         found = MtudaRLS().fit(wrap(x), y, wrap(target)).decision_function(wrap(target))
         np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_a_frame_may_have_blanks_categories_and_several_sources():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"size": rng.normal(size=300), "colour": rng.choice(["red", "tan"], 300)})
+    y = np.where(rows.colour == "red", "yes", "no")
+    rows.loc[::7, "size"] = None
+    source, target = rows[:200], rows[200:].assign(size=np.nan)
+    model = MtudaRLS().fit(source, y[:200], target, source=["a", "b"] * 100)
+    assert model.score(target[["colour", "size"]], y[200:]) == 1
+    assert model.predict_proba(pd.DataFrame({"size": [0], "colour": ["red"]}))[0, 1] > 0.9
+
+
+def test_probabilities_are_about_as_sure_as_the_answers_are_right():
+    x, y = load_breast_cancer(return_X_y=True)
+    target = x[1::2] * 1.5 + 3
+    model = MtudaRLS(adapt="always").fit(x[::2], y[::2], target)
+    p = model.predict_proba(target)
+    assert list(p.argmax(axis=1)) == list(model.transduction_)
+    assert p.max(axis=1).mean() == pytest.approx(model.score(target, y[1::2]), abs=0.07)
 
 
 def test_bad_input_names_its_cause():

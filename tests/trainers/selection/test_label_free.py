@@ -7,11 +7,12 @@ import pytest
 
 from sweepd.search.study import Outcome, Study
 from sweepd_spaces import DataProfile, Range, catalog
+from sweepd_spaces.metrics import METRICS
 from sweepd_spaces.space_check import build_space
+from sweepd_trainers.adaptation import sample, wide_vote
 from sweepd_trainers.cache import Cache
 from sweepd_trainers.contract import Context, TrainingData
 from sweepd_trainers.problem import LearningProblem, Part, RowSet
-from sweepd_trainers.selection import label_free, sample
 from sweepd_trainers.trial import TrialRun
 
 SHALLOW = ["mtuda-rls", "mtuda-svm", "nearest-neighbor", "sa", "jda", "jgsa", "arrls", "arsvm"]
@@ -19,6 +20,8 @@ SHALLOW = ["mtuda-rls", "mtuda-svm", "nearest-neighbor", "sa", "jda", "jgsa", "a
 
 class Pair:
     """A source and a target. The target's labels only ever judge the choice."""
+
+    metric = "accuracy"
 
     def __init__(self, source, labels, target, truth, trainer="mtuda-rls", context=None, **fixed):
         inputs = np.concatenate([source, target])
@@ -50,6 +53,7 @@ class Pair:
             given,
             self.problem,
             "label-free",
+            metrics=[self.metric],
             defaults=defaults,
             context=self.context,
         )
@@ -75,29 +79,41 @@ def blobs(features=4, target_shares=(1 / 3,) * 3, rows=150, apart=4.0):
 
 
 @pytest.mark.parametrize("trainer", SHALLOW)
-def test_the_defaults_score_zero_and_a_harmful_preprocessing_less(trainer):
+def test_a_harmful_preprocessing_scores_less(trainer):
     source, labels, target, truth = blobs()
     pair = Pair(source, labels, target * [1, 3, 1, 0.5] + [9, -9, 0, 4], truth, trainer)
-    (zero, usual), (score, accuracy) = pair.run(), pair.run(preprocess="none")
-    assert zero == 0
+    (gain, usual), (score, accuracy) = pair.run(), pair.run(preprocess="none")
     assert accuracy < usual - 0.03
-    assert score < -0.03
+    assert 0.1 < gain > score + 0.03
 
 
-def test_a_change_that_alters_no_prediction_is_no_evidence():
-    pair = Pair(*blobs())
-    assert pair.run(gamma_a=0.1001) == (-label_free.MARGIN, pair.run()[1])
+def test_scores_compare_across_trainers_and_logistic_regression_scores_zero():
+    source, labels, target, truth = blobs()
+    rows = source, labels, target * [1, 3, 1, 0.5] + [9, -9, 0, 4], truth
+    (zero, plain), *others = (Pair(*rows, name).run() for name in ("logistic", "committee", "jda"))
+    assert zero == 0
+    for score, accuracy in others:
+        assert score == pytest.approx(accuracy - plain, abs=0.12)
+    assert Pair(*rows, "sa").run(adapt="never") == Pair(*rows, "arrls").run(adapt="never")
 
 
-def test_a_search_helps_where_the_class_shares_differ():
-    defaults, chosen = Pair(*blobs(target_shares=(0.75, 0.2, 0.05))).search(25)
-    assert chosen > max(defaults + 0.05, 0.92)
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_score_follows_the_metric_and_more_is_better(metric):
+    source, labels, target, truth = blobs()
+    pair = Pair(source, labels, target * [1, 3, 1, 0.5] + [9, -9, 0, 4], truth)
+    pair.metric = metric
+    assert pair.run()[0] > max(0, pair.run(preprocess="none", gamma_d=0.0)[0])
+
+
+def test_a_search_keeps_clear_of_adapting_where_the_class_shares_differ():
+    pair = Pair(*blobs(target_shares=(0.75, 0.2, 0.05)))
+    assert min(pair.search(15)) > max(pair.run(adapt="always")[1] + 0.05, 0.92)
 
 
 def test_a_search_helps_where_wide_rows_change_their_units():
-    source, labels, target, truth = blobs(features=60, apart=5)
+    source, labels, target, truth = blobs(features=240, apart=6)
     rng = np.random.default_rng(1)
-    target = target * np.exp(rng.normal(size=60)) + 3 * rng.normal(size=60)
+    target = target * np.exp(rng.normal(size=240)) + 3 * rng.normal(size=240)
     defaults, chosen = Pair(source, labels, target, truth).search(20)
     assert chosen > defaults + 0.05
 
@@ -114,7 +130,7 @@ def test_wild_ranges_do_not_undo_a_large_shift_that_the_defaults_bridge():
     assert chosen >= defaults - 0.01
 
 
-@pytest.mark.parametrize("features", [4, 60])
+@pytest.mark.parametrize("features", [4, 240])
 @pytest.mark.parametrize("most", [2500, 100])
 def test_the_score_does_not_depend_on_the_order_of_rows(features, most, monkeypatch):
     monkeypatch.setattr(sample, "ROWS", most)
@@ -126,18 +142,16 @@ def test_the_score_does_not_depend_on_the_order_of_rows(features, most, monkeypa
 
 
 def test_the_score_does_not_depend_on_earlier_trials():
-    fresh, used = Pair(*blobs(60)), Pair(*blobs(60))
+    fresh, used = Pair(*blobs(240)), Pair(*blobs(240))
     used.run(), used.run(preprocess="standardize-l2", kernel_width=0.7)
     assert fresh.run(gamma_d=10) == used.run(gamma_d=10)
 
 
 def test_the_committee_is_fitted_once_even_if_the_cache_holds_nothing(monkeypatch):
-    calls, convene = [], label_free.convene
-    monkeypatch.setattr(label_free, "convene", lambda *given: calls.append(1) or convene(*given))
-    pair = Pair(*blobs(), context=Context(cache=Cache(limit=0)))
-    pair.run()
-    assert not calls
-    pair.run(gamma_d=10), pair.run(gamma_d=0.1)
+    calls, vote = [], wide_vote.vote
+    monkeypatch.setattr(wide_vote, "vote", lambda *given: calls.append(1) or vote(*given))
+    pair = Pair(*blobs(240, apart=7), context=Context(cache=Cache(limit=0)))
+    pair.run(), pair.run(gamma_d=10), pair.run(gamma_d=0.1)
     assert len(calls) == 1
 
 
@@ -155,12 +169,13 @@ AWKWARD = {
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("features", [3, 200])
+@pytest.mark.parametrize("features", [3, 240])
 @pytest.mark.parametrize("case", AWKWARD)
 def test_awkward_data_gets_a_finite_score(case, features):
     source, labels, target = AWKWARD[case](*blobs(features, rows=90)[:3])
-    score, _ = Pair(source, labels, target, 0).run(gamma_d=10, preprocess="none")
-    assert -2 < score < 1
+    pair = Pair(source, labels, target, 0)
+    assert -1 <= pair.run(gamma_d=10, preprocess="none")[0] <= 1
+    assert -1 <= pair.run()[0] <= Pair(source, labels, target, 0, "committee").run()[0] + 0.02
 
 
 def images(rows=90):
@@ -181,8 +196,7 @@ def test_small_images_are_judged_by_their_pixels(most, monkeypatch):
 
 def test_a_network_on_images_is_judged_by_its_default_features():
     pair = Pair(*images(), "rtn", epochs=3)
-    assert pair.run()[0] >= 0
-    assert -2 < pair.run(entropy_weight=0.0, epochs=1)[0] < 1
+    assert -1 < pair.run(entropy_weight=0.0, epochs=1)[0] < pair.run()[0] < 1
 
 
 def test_a_sample_is_bounded_and_keeps_a_rare_class():

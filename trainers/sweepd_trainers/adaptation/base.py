@@ -1,4 +1,4 @@
-"""What the shallow methods share: preprocessing, the pseudo-label loop, and prediction."""
+"""What the shallow methods share: whether to adapt, the pseudo-label loop, and prediction."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -8,13 +8,15 @@ import numpy as np
 
 from sweepd_spaces import adaptation_cost
 from sweepd_spaces.adaptation_params import KernelParams, ShallowParams
-from sweepd_trainers.adaptation import neighbors, preprocess
+from sweepd_trainers.adaptation import neighbors, preprocess, table_vote, unadapted
 from sweepd_trainers.adaptation.backend import backend_for
+from sweepd_trainers.adaptation.diagnosis import examine, shift_notes
 from sweepd_trainers.adaptation.domains import Domains
 from sweepd_trainers.adaptation.kernels import Kernel
 from sweepd_trainers.adaptation.mmd import Aligned
 from sweepd_trainers.adaptation.primal import PrimalSystem
 from sweepd_trainers.adaptation.system import JointGraphSystem, Setting, System, TargetGraphSystem
+from sweepd_trainers.adaptation.unadapted import log_scores
 from sweepd_trainers.contract import Array, State, Trainer
 
 P = TypeVar("P", bound=ShallowParams)
@@ -37,11 +39,55 @@ class ShallowTrainer(Trainer[P]):
         """Of preprocessed target rows, from `self._weights`."""
 
     def step(self) -> Mapping[str, float]:
+        adapt = self.params.adapt
+        if adapt == "auto":
+            self._adapt_if_called_for()
+        elif adapt == "always":
+            self._adapt()
+        else:
+            self._fit_unadapted(shares=adapt == "shares")
+        iterates = "rounds" in type(self.params).model_fields
+        return {"rounds_used": self._rounds_used} if iterates else {}
+
+    def _adapt(self) -> None:
         domains = Domains(self.data, self.params.preprocess, self.shape.classes, self.context)
         scores = self.fit(domains)
         self._weights |= domains.statistics | {"seen": _seen(domains)}
         self._target_scores = _without_unseen(scores, self._weights["seen"])
-        return {"rounds_used": self._rounds_used} if self._rounds_used else {}
+
+    def _fit_unadapted(self, shares: bool) -> None:
+        data, self._rounds_used = self.data, 0
+        assert data.target is not None
+        self._weights = unadapted.for_objective(data, self.shape.classes, self.context, shares)
+        self._target_scores = self.predict(data.target)
+
+    def _adapt_if_called_for(self) -> None:
+        found = examine(self.data, self.context)
+        if not found.calls_for_adapting:
+            self._fit_unadapted(shares=True)
+        elif found.wide:
+            self._adapt()
+        else:
+            self._adapt_if_nearer_the_vote()
+
+    def _adapt_if_nearer_the_vote(self) -> None:
+        assert self.data.target is not None
+        state = table_vote.fit(self.data, self.shape.classes, self.context)
+        votes = table_vote.probabilities(state, self.data.target)
+        votes *= 1 if self.data.class_weights is None else self.data.class_weights
+
+        def agreement() -> float:
+            return float(votes[np.arange(len(votes)), self._target_scores.argmax(axis=1)].mean())
+
+        self._fit_unadapted(shares=False)
+        to_beat = agreement()
+        self._adapt()
+        if agreement() < to_beat:
+            self._fit_unadapted(shares=False)
+
+    @property
+    def adapted(self) -> bool:
+        return "seen" in self._weights
 
     def settle(
         self, domains: Domains, rounds: int, labels: Array | None, solve: Callable[[Any], Array]
@@ -59,6 +105,8 @@ class ShallowTrainer(Trainer[P]):
         return preprocess.apply(self.params.preprocess, self._weights, x)
 
     def predict(self, x: Array, task: Array | None = None) -> Array:
+        if not self.adapted:
+            return log_scores(unadapted.probabilities(self._weights, x))
         return _without_unseen(self.scores(self.features(x)), self._weights["seen"])
 
     def predict_target(self) -> Array:
@@ -69,6 +117,17 @@ class ShallowTrainer(Trainer[P]):
 
     def load_weights(self, weights: State) -> None:
         self._weights = weights
+
+    def notes(self) -> dict[str, str]:
+        if not hasattr(self, "data") or self.params.adapt != "auto":
+            return {}
+        notes = shift_notes(self.data, self.context, self._target_scores)
+        if not self.adapted:
+            notes["adapt"] = (
+                "not adapted: this is logistic regression on the source, as the method would "
+                "likely do worse; `adapt: always` runs it regardless"
+            )
+        return notes
 
 
 def _seen(domains: Domains) -> Array:
@@ -133,9 +192,10 @@ class KernelTrainer(ShallowTrainer[K]):
         return values + weights["bias"]
 
     def notes(self) -> dict[str, str]:
-        if not hasattr(self, "data"):
-            return {}
-        notes, plan, (n, m) = {}, self._plan(), self._rows()
+        notes = super().notes()
+        if not hasattr(self, "data") or not self.adapted:
+            return notes
+        plan, (n, m) = self._plan(), self._rows()
         if plan.solver == "low-rank":
             notes["solver"] = (
                 f"low-rank, with {plan.rank:,} Nyström landmarks: {n + m:,} rows are past the "

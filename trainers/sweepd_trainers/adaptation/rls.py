@@ -18,5 +18,9 @@ class LeastSquares(KernelTrainer[KernelParams]):
 
         scores = self.settle(domains, self.params.rounds, domains.nearest_labels(), solve)
         state = aligned.adjust(aligned.of_y, aligned.y_moments).state
-        self._weights = self.expansion(aligned.system, state)
-        return scores
+        # Scores are linear in Y, so this is the fit to labels worth their classes' weights.
+        weights = (
+            1 if self.data.class_weights is None else self.data.class_weights.astype(state.dtype)
+        )
+        self._weights = self.expansion(aligned.system, state * weights)
+        return scores * weights

@@ -45,7 +45,7 @@ class Projecting(ShallowTrainer[P]):
         return scores - np.square(x).sum(axis=1, keepdims=True)
 
     def embed(self, x: Array, task: Array | None = None) -> Array:
-        return self.project(self.features(x))
+        return self.project(self.features(x)) if self.adapted else self.predict(x)
 
 
 class NearestNeighbor(Projecting[ShallowParams]):

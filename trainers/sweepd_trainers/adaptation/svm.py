@@ -34,7 +34,9 @@ class Hinge(KernelTrainer[HingeParams]):
         spread = variance(domains) / kernel.scale**2
         spread = -np.expm1(-spread) if kernel.gaussian else spread
         strength = (max(float(spread), 0.1) / self.params.coupling()[1] + 1 / box) / 2
-        machines = Machines(self.system(domains, kernel, strength), box * strength)
+        weights = self.data.class_weights
+        boxes = box * strength * (1 if weights is None else weights[domains.labels, None])
+        machines = Machines(self.system(domains, kernel, strength), boxes)
         scores = self.settle(domains, self.params.rounds, domains.nearest_labels(), machines.fit)
         system = machines.aligned.system
         self._weights = self.expansion(system, machines.solution.state, machines.bias)
@@ -47,11 +49,12 @@ class Machines:
     solution: Solution
     bias: Array
 
-    def __init__(self, aligned: Aligned, box: float) -> None:
+    def __init__(self, aligned: Aligned, box: Array | float) -> None:
         self.aligned = aligned
         self._dtype = aligned.system.backend.dtype
         self._signs = (2 * aligned.y - 1).astype(self._dtype)
-        self._low, self._high = (box * self._signs).clip(max=0), (box * self._signs).clip(min=0)
+        bounds = (box * self._signs).astype(self._dtype)
+        self._low, self._high = bounds.clip(max=0), bounds.clip(min=0)
         self._smooth = _source_block(aligned.system)
         self._y_scores = aligned.system.source_scores(aligned.of_y.state, aligned.y)
         # Target scores shrink with ρ while the bias does not, so it must be found more closely.

@@ -1,93 +1,130 @@
-"""Scoring an adapted classifier without target labels.
+"""Scoring a classifier of the target without target labels.
 
-A committee's vote stands in for the labels. A configuration's score is the accuracy that it gains
-over the defaults by that vote, less what is in doubt. The committee is the same for every trial,
-so a sampler that exploits the score can do no worse than to copy the committee.
+The committee's class probabilities stand in for the labels. A trial's score is what it gains by
+them over logistic regression on the source. Both depend on the rows alone, so scores compare across
+trainers and experiments, and a sampler that exploits them can only copy the committee.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from sweepd_spaces import Params
+from sweepd_spaces.baselines import LogisticParams
+from sweepd_spaces.metrics import METRICS
+from sweepd_trainers import calibration
+from sweepd_trainers.adaptation import committee, wide_vote
 from sweepd_trainers.adaptation.base import ShallowTrainer
-from sweepd_trainers.cache import Cache
-from sweepd_trainers.contract import Array, Trainer, TrainingData
-from sweepd_trainers.selection.committee import Committee, convene
-from sweepd_trainers.selection.sample import sample
+from sweepd_trainers.adaptation.diagnosis import kept
+from sweepd_trainers.adaptation.sample import sample
+from sweepd_trainers.baselines.base import Baseline
+from sweepd_trainers.baselines.logistic import Logistic
+from sweepd_trainers.contract import Array, Context, Shape, TrainingData
+from sweepd_trainers.fitting import PartFit
+from sweepd_trainers.metrics import Scorer
+from sweepd_trainers.problem import RowSet
 
-Fit = Callable[[Params, TrainingData], Trainer[Any]]
-
-ERRORS = 0.5
-"""Standard errors over the target's rows that a gain must exceed."""
-DISSENT = 0.2
-"""The same in standard deviations over the committee's members."""
-MARGIN = 0.002
-"""And a gain that is not worth leaving the defaults for."""
-UNSEEN = 0.15
-"""The vote that the defaults get if the committee saw next to none of the rows that they saw."""
-
-_kept: WeakKeyDictionary[Cache, Cache] = WeakKeyDictionary()
-"""Votes are small and costly; in a worker's own cache, a trial's kernels would push them out."""
+UNSEEN = 0.02
+"""What a changed setting must gain if the committee saw next to none of the rows that it saw."""
 
 
 @dataclass(frozen=True)
-class _Jury:
-    committee: Committee
+class Estimate:
     rows: Array
-    """The target rows that it voted on."""
-    seen: float
-    """The share of all rows that it was fitted to."""
+    """Positions among the target's rows: all in order, or of very many a sample."""
+    probabilities: Array
+    """(rows, classes)."""
+    seen: float = 1.0
+    """The share of the rows that it was fitted to."""
+
+    def value(self, scorer: Scorer, metric: str, predicted: Array, probabilities: Array) -> float:
+        """The metric that is expected of answers for `rows`; 0 where it is undefined."""
+        rows, classes = np.nonzero(self.probabilities > 1e-4)
+        given = probabilities[rows] if METRICS[metric].needs == "probabilities" else None
+        weight = self.probabilities[rows, classes]
+        return scorer.value(metric, classes, predicted[rows], given, weight) or 0.0
 
 
-def score(trainer: Trainer[Any], defaults: Params, fit: Fit) -> float:
-    """The evidence that `trainer` beats `defaults`, which score 0; above 0 it is enough.
+def estimate(data: TrainingData, classes: int, context: Context) -> Estimate:
+    """The class probabilities of the target's rows, by the committee."""
 
-    `fit` trains the same method on other parameters or data.
-    """
-    data, context = trainer.data, trainer.context
-    kept = _kept.setdefault(context.cache, Cache())
-    labels = trainer.predict_target().argmax(axis=1)
-    is_default = trainer.params.active() == defaults.active()
-    shallow = isinstance(trainer, ShallowTrainer)
-    # A shallow method has one step and no seed, so its own run of the defaults is the baseline.
-    baseline_key = data.key, type(trainer), defaults.model_dump_json(), shallow or context.seed
-    reference = cache(lambda: trainer if is_default and shallow else fit(defaults, data))
-    baseline = kept.get(baseline_key, lambda: reference().predict_target().argmax(axis=1))
-    if is_default and np.array_equal(labels, baseline):
-        return 0.0
-    # Against a network that learns from images, a committee on the pixels would be a poor judge.
-    embedded = data.x.ndim > 2 and not shallow
-    jury = kept.get(
-        ("jury", baseline_key if embedded else data.key),
-        lambda: _jury(trainer, reference() if embedded else None),
-    )
-    return _evidence(jury, labels[jury.rows], baseline[jury.rows])
+    def find() -> Estimate:
+        few, rows = sample(data)
+        assert few.target is not None
+        if committee.is_wide_vote(data, context):
+            votes = committee.wide_votes(data, classes, context)[0]
+            return Estimate(rows, votes, _share_seen(data, few))
+        state = committee.fit(data, classes, context)
+        return Estimate(rows, committee.probabilities(state, few.target))
+
+    return kept(context, (data.key, "estimate"), find)
 
 
-def _jury(trainer: Trainer[Any], network: Trainer[Any] | None) -> _Jury:
-    data, rows = sample(trainer.data)
-    assert data.target is not None and trainer.data.target is not None
-    seen = (len(data.x) + len(rows)) / (len(trainer.data.x) + len(trainer.data.target))
-    if network is not None:
-        source, target = (network.embed(x).astype(np.float32) for x in (data.x, data.target))
-        data = TrainingData(source, data.y, data.task, target)
-    return _Jury(convene(data, trainer.shape.classes, trainer.context), rows, seen)
+def score(fit: PartFit, defaults: Params, scorer: Scorer, metric: str) -> float:
+    """The estimated gain in `metric` over logistic regression. More is better, even of a loss."""
+    trainer, found = fit.trainers[0], _estimate_for(fit, defaults)
+    rows, scores = _target_scores(fit, found)
+    predicted = scores.argmax(axis=1)
+    if metric != "accuracy":
+        calibrate(fit, defaults, scorer, metric)
+        answers = fit.answers(rows, [scores])
+        predicted, scores = answers.predicted, answers.scores
+    reference = _reference(trainer.data, trainer.shape, trainer.context)[found.rows]
+    gain = found.value(scorer, metric, predicted, scores)
+    gain -= found.value(scorer, metric, reference.argmax(axis=1), reference)
+    gain *= -1 if METRICS[metric].goal == "minimize" else 1
+    changed = trainer.params.active() != defaults.active()
+    return gain - UNSEEN * (1 - found.seen) * changed
 
 
-def _evidence(jury: _Jury, labels: Array, baseline: Array) -> float:
-    votes, weights = jury.committee.votes, jury.committee.weights
-    at = np.arange(len(labels))
-    gains = votes[:, at, labels].astype(np.float64) - votes[:, at, baseline]
-    by_row, by_member = weights @ gains, gains.mean(axis=1)
-    gain = by_row.mean()
-    doubt = (
-        ERRORS * by_row.std() / np.sqrt(len(labels))
-        + DISSENT * np.sqrt(weights @ (by_member - gain) ** 2)
-        + UNSEEN * (1 - jury.seen) * (labels != baseline).mean()
-    )
-    return float(gain - doubt - MARGIN)
+def calibrate(fit: PartFit, defaults: Params, scorer: Scorer, metric: str) -> None:
+    """As `PartFit.calibrate`, with the estimate in place of held-out labels."""
+    found = _estimate_for(fit, defaults)
+    rows, scores = _target_scores(fit, found)
+    fit.calibration = calibration.calibrate(scores, found.probabilities, metric != "accuracy")
+    fit.decision = None
+    if METRICS[metric].balanced and fit.calibration.bias is not None:
+        probabilities = fit.calibration.probabilities(scores)
+        fit.decision = calibration.decision_weights(metric, scorer, probabilities, rows.task, 1)
+
+
+def _target_scores(fit: PartFit, found: Estimate) -> tuple[RowSet, Array]:
+    assert fit.part.target is not None
+    rows = RowSet(fit.part.target[found.rows], np.zeros_like(found.rows))
+    return rows, fit.scores(fit.trainers[0], rows)
+
+
+def _estimate_for(fit: PartFit, defaults: Params) -> Estimate:
+    """`estimate`, but for a network that learns from pixels, of which the pixels are a poor judge:
+    the committee then works on the features that the network learns with its `defaults`."""
+    trainer = fit.trainers[0]
+    data, classes, context = trainer.data, trainer.shape.classes, trainer.context
+    if data.x.ndim == 2 or isinstance(trainer, ShallowTrainer | Baseline | committee.Committee):
+        return estimate(data, classes, context)
+
+    def find() -> Estimate:
+        network, (few, rows) = fit.fit(defaults, data), sample(data)
+        assert few.target is not None
+        source, target = (network.embed(x).astype(np.float32) for x in (few.x, few.target))
+        votes = wide_vote.vote(TrainingData(source, few.y, few.task, target), classes, context)[0]
+        return Estimate(rows, votes, _share_seen(data, few))
+
+    return kept(context, (data.key, type(trainer), defaults.model_dump_json(), context.seed), find)
+
+
+def _reference(data: TrainingData, shape: Shape, context: Context) -> Array:
+    """The target's class probabilities by the `logistic` trainer's defaults."""
+
+    def find() -> Array:
+        params = LogisticParams.model_validate({"scaling": "center"} if data.x.ndim > 2 else {})
+        trainer = Logistic(params, shape, context)
+        trainer.start(data)
+        trainer.step()
+        return calibration.softmax(trainer.predict_target())
+
+    return kept(context, (data.key, "reference"), find)
+
+
+def _share_seen(data: TrainingData, few: TrainingData) -> float:
+    assert data.target is not None and few.target is not None
+    return (len(few.x) + len(few.target)) / (len(data.x) + len(data.target))

@@ -3,9 +3,12 @@
 It estimates the target's class shares, which the kernel methods take to be the source's.
 """
 
-import numpy as np
-from scipy.special import softmax
+from dataclasses import dataclass
 
+import numpy as np
+
+from sweepd_trainers.adaptation.columns import moments
+from sweepd_trainers.calibration import softmax
 from sweepd_trainers.contract import Array
 
 CLUSTER_ROWS = 12
@@ -14,10 +17,23 @@ STEPS = 15
 """Of EM, in each of its two phases."""
 
 
+@dataclass(frozen=True)
+class Mixture:
+    """Clusters with one covariance, so that their logits are linear in a row."""
+
+    slopes: Array
+    bias: Array
+    classes: Array
+    """(clusters, classes): one-hot."""
+
+    def probabilities(self, x: Array) -> Array:
+        return softmax(x @ self.slopes + self.bias) @ self.classes
+
+
 def follow(
     source: Array, labels: Array, target: Array, classes: int, clusters: int, rescale: bool
-) -> tuple[Array, float]:
-    """The class probabilities of the target's rows, and the mixture's accuracy on the source.
+) -> tuple[Mixture, float]:
+    """The mixture for the target's rows, and the source's own mixture's accuracy on the source.
 
     With `rescale`, the target's columns may each have another gain and offset. A first phase then
     estimates these along with the shares; only after it may single clusters move.
@@ -30,15 +46,18 @@ def follow(
     source_spread = _scatter(source, members, source_means)
     to_classes = np.eye(classes)[class_of]
     means, spread, shares = source_means, source_spread, source_shares
-    known = (_belonging(source, means, spread, shares) @ to_classes).argmax(axis=1)
-    scale = np.where(x.std(axis=0) > 1e-6, x.std(axis=0), np.inf)
-    standard = (x - x.mean(axis=0)) / scale
+    known = Mixture(*_logits(means, spread, shares), to_classes).probabilities(source)
+    mean, deviation = moments(x)
+    gain, offset = np.ones_like(mean), np.zeros_like(mean)
     for step in range(0 if rescale else STEPS, 2 * STEPS):
         if rescale:  # to the moments that the source would have, given the target's shares
             centre = shares @ source_means
             variance = shares @ (source_means - centre) ** 2 + source_spread.diagonal()
-            x = centre + standard * np.sqrt(variance)
-        members = _belonging(x, means, spread, shares)
+            gain = np.sqrt(variance) / deviation
+            offset = centre - gain * mean
+            x = target * gain + offset
+        slopes, bias = _logits(means, spread, shares)
+        members = softmax(x @ slopes + bias)
         sizes = members.sum(axis=0)[:, None]
         pull = 0.05 if rescale else 0.3
         shares = (1 - pull) * members.mean(axis=0) + pull * source_shares
@@ -46,7 +65,8 @@ def follow(
             anchor = 0.4 * sizes + 2  # the source's mean counts for this many rows
             means = (members.T @ x + anchor * source_means) / (sizes + anchor)
             spread = (source_spread + _scatter(x, members, means)) / 2
-    return members @ to_classes, float((known == labels).mean())
+    mixture = Mixture(gain[:, None] * slopes, bias + offset @ slopes, to_classes)
+    return mixture, float((known.argmax(axis=1) == labels).mean())
 
 
 def _scatter(x: Array, members: Array, means: Array) -> Array:
@@ -56,9 +76,9 @@ def _scatter(x: Array, members: Array, means: Array) -> Array:
     return 0.85 * within + np.diag(0.15 * within.diagonal() + 1e-3 * x.var(axis=0).mean() + 1e-9)
 
 
-def _belonging(x: Array, means: Array, spread: Array, shares: Array) -> Array:
+def _logits(means: Array, spread: Array, shares: Array) -> tuple[Array, Array]:
     slopes = np.linalg.solve(spread, means.T)
-    return softmax(x @ slopes - (means.T * slopes).sum(axis=0) / 2 + np.log(shares), axis=1)
+    return slopes, np.log(shares) - (means.T * slopes).sum(axis=0) / 2
 
 
 def _cluster(x: Array, labels: Array, most: int) -> tuple[Array, Array]:
