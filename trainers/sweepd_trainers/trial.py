@@ -197,7 +197,7 @@ class TrialRun:
         for fit, scores in zip(self.fits, held_out, strict=True):
             if scores is not None and not self._calibrated:
                 fit.calibrate(scores, self._scorer)
-            elif not self._calibrated:
+            elif self.selection == "label-free" and not self._calibrated:
                 from sweepd_trainers.selection import label_free
 
                 label_free.calibrate(fit, self.defaults, self._scorer, self.metrics[0])
