@@ -11,8 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from sweepd.client.batch import Batch
 from sweepd.reports.compare import read_group
-from sweepd.reports.compare.table import Accuracy, Comparison, Row
+from sweepd.reports.compare.table import Comparison, Row, Score
+from sweepd.spec import Spec
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 GAUSSIANS = {"data": {"dataset": "two-gaussians"}, "budget": {"trials": 1}}
@@ -62,6 +64,39 @@ def test_a_comparison_gives_spread_marks_and_reasons_and_is_reused(sweepd, clien
     assert reused == ["plain", "seeded"]
 
 
+def test_repeated_splits_give_paired_differences(sweepd, client):
+    folder = group(linear={"trainer": "logistic"}, constant={"trainer": "commonest"})
+    refused = sweepd("compare", folder, "--splits", 3)
+    assert refused.code == 2 and "none of its rows by chance" in refused.err
+    for file in Path(folder).iterdir():
+        data = {"dataset": "two-gaussians", "tasks": ["source"]}
+        file.write_text(
+            json.dumps(json.loads(file.read_text()) | {"data": data, "baselines": False})
+        )
+    constant, linear = sweepd.json("compare", folder, "--splits", 3, "--metric", "auc")["rows"]
+    assert [
+        client.experiment(key).spec["data"].get("seed", 0) for key in linear["experiments"]
+    ] == [0, 1, 2]
+    scores = [client.best(key).test.get("auc") for key in linear["experiments"]]
+    assert (linear["by_split"], linear["difference"]) == (scores, None)
+    gap, half = (
+        0.5 - statistics.mean(scores),
+        4.303 * statistics.stdev(scores) * (1 / 3 + 1 / 4) ** 0.5,
+    )
+    assert constant["difference"]["interval"] == pytest.approx([gap - half, gap + half], abs=1e-3)
+    table = sweepd("compare", folder, "--splits", 3).out
+    assert "over 3 splits" in table and "Differences are from linear" in table
+
+
+def test_results_of_other_code_are_not_reused(client, monkeypatch):
+    spec = Spec.model_validate(GAUSSIANS | {"trainer": "commonest", "baselines": False})
+    first, again = (Batch(client).complete([spec])[0].id for _ in range(2))
+    checked = client.dry_run(spec)
+    checked.candidates[0].code_version = "edited"
+    monkeypatch.setattr(client, "dry_run", lambda _: checked)
+    assert first == again != Batch(client).complete([spec])[0].id
+
+
 def test_an_interrupted_comparison_goes_on(sweepd, client):
     spec = {"trainer": "probe", "data": None, "params": {"sleep": 0.5, "n": 77}}
     paused = client.pause(client.submit(GAUSSIANS | spec))
@@ -70,7 +105,7 @@ def test_an_interrupted_comparison_goes_on(sweepd, client):
 
 
 def test_names_stay_text_in_each_format():
-    score = Accuracy(mean=0.5, spread=0.012)
+    score = Score(mean=0.5, spread=0.012)
     name = "=a|b_\\input{x} <i>&%"
     rows = [
         Row(method=name, experiments=["a", "b"], tasks={"s->t": score}, mean=score, oracle=True),

@@ -34,13 +34,20 @@ def demo(json: Json = False) -> None:
 @app.command()
 def compare(
     specs: Annotated[list[Path], Argument(metavar="SPEC_OR_FOLDER...")],
-    seeds: Seeds = 3,
+    seeds: Annotated[
+        int | None,
+        Option(min=1, max=100, help="Runs of each stochastic trainer: 3, or 1 on each split."),
+    ] = None,
+    splits: Annotated[
+        int, Option(min=1, max=100, help="Draw the splits so many times, and pair the results.")
+    ] = 1,
+    metric: Annotated[str, Option(metavar="NAME", help="Such as auc or f1.")] = "accuracy",
     format: Annotated[Literal["markdown", "csv", "latex"], Option()] = "markdown",
     reuse: Annotated[bool, Option(help="Whether identical stored experiments count.")] = True,
     out: Out = None,
     json: Json = False,
 ) -> None:
-    """Run specs side by side, and tabulate test accuracy."""
+    """Run specs side by side, and tabulate their test scores."""
     from sweepd.cli import output
     from sweepd.reports.compare import compare, read_group
 
@@ -48,7 +55,7 @@ def compare(
         refuse_beside("with --json", format=format != "markdown")
     group = read_group(specs)
     with _batch(out, reuse) as batch:
-        comparison = compare(batch, group, seeds)
+        comparison = compare(batch, group, seeds or (3 if splits == 1 else 1), splits, metric)
     output.write(output.to_json(comparison) if json else getattr(comparison, format)(), out)
     if failed := [row.method for row in comparison.rows if row.failure]:
         output.note(f"error: no result for {', '.join(failed)}", "red")

@@ -11,7 +11,7 @@ from sweepd.records import ENDED
 from sweepd.spec import Spec
 from sweepd.views import Experiment
 
-_RESOLVED = {"selection", "objectives", "defaults", "space", "budget"}
+_RESOLVED = {"selection", "objectives", "candidates", "comparison", "budget"}
 
 
 class Batch:
@@ -70,7 +70,7 @@ class Batch:
             dataset=spec.data.dataset if spec.data else None, trainer=spec.trainer
         )
         same = [e for e in stored if Spec.model_validate(e.spec) == spec]
-        if same:  # unless it has been extended, or the trainer's defaults have changed
+        if same:  # unless it was extended, or its splits or a trainer's code or defaults differ
             resolved = self.client.dry_run(spec).model_dump(include=_RESOLVED)
             same = [e for e in same if e.model_dump(include=_RESOLVED) == resolved]
         for experiment in sorted(same, key=lambda e: e.state != "completed"):

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from sweepd.results.exports import to_csv
 from sweepd.views import ORACLE_WARNING
+from sweepd_spaces.metrics import METRICS
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~$]")
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -25,22 +26,31 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 }
 
 
-class Accuracy(BaseModel):
+class Score(BaseModel):
     mean: float
     spread: float | None
-    """The sample standard deviation over seeds, if there are several."""
+    """The sample standard deviation over splits, or with one split over seeds."""
 
-    def __str__(self) -> str:
-        spread = "" if self.spread is None else f" ± {100 * self.spread:.1f}"
-        return f"{100 * self.mean:.1f}{spread}"
+
+class Difference(BaseModel):
+    """From the leading method, split by split."""
+
+    against: str
+    mean: float
+    interval: tuple[float, float]
+    """95%."""
 
 
 class Row(BaseModel):
     method: str
     experiments: list[str]
-    """One for each seed."""
-    tasks: dict[str, Accuracy] = {}
-    mean: Accuracy | None = None
+    """One for each seed of each split."""
+    tasks: dict[str, Score] = {}
+    mean: Score | None = None
+    by_split: list[float] = []
+    margin: float | None = None
+    """Half the width of one test score's 95% interval."""
+    difference: Difference | None = None
     oracle: bool = False
     failure: str | None = None
 
@@ -48,6 +58,8 @@ class Row(BaseModel):
 class Comparison(BaseModel):
     rows: list[Row]
     same_data: bool
+    metric: str = "accuracy"
+    splits: int = 1
 
     @property
     def tasks(self) -> list[str]:
@@ -74,8 +86,13 @@ class Comparison(BaseModel):
         """In fractions, with each spread in a column of its own."""
         tasks = self.tasks
         header = [f"{name}{end}" for name in (*tasks, "mean") for end in ("", " spread")]
+        paired = ["against", "difference", "low", "high"] * (self.splits > 1)
+
+        def difference(found: Difference | None) -> list[object]:
+            return [found.against, found.mean, *found.interval] if found else [None] * len(paired)
+
         return to_csv(
-            ["method", *header, "seeds", "oracle", "failure", "experiments"],
+            ["method", *header, "seeds", "oracle", "failure", "experiments", *paired],
             (
                 [
                     row.method,
@@ -84,10 +101,11 @@ class Comparison(BaseModel):
                         for cell in (*map(row.tasks.get, tasks), row.mean)
                         for value in ((cell.mean, cell.spread) if cell else (None, None))
                     ),
-                    len(row.experiments),
+                    len(row.experiments) // self.splits,
                     row.oracle,
                     row.failure,
                     " ".join(row.experiments),
+                    *difference(row.difference),
                 ]
                 for row in self.rows
             ),
@@ -95,15 +113,16 @@ class Comparison(BaseModel):
 
     def _cells(self, escape: Callable[[str], str]) -> tuple[list[list[str]], list[str]]:
         """The rows with their header, and the notes under them."""
-        tasks = self.tasks
-        table = [["Method", *(task.replace("->", "→") for task in tasks), "Mean"]]
+        tasks, paired = self.tasks, any(row.difference for row in self.rows)
+        names = (task.replace("->", "→") for task in tasks)
+        table = [["Method", *names, "Mean", *["Difference"] * paired]]
         for row in self.rows:
-            cells = (str(row.tasks.get(task, "")) for task in tasks)
-            table.append([row.method + "†" * row.oracle, *cells, str(row.mean or "failed")])
-        seeds = max((len(row.experiments) for row in self.rows if row.mean), default=1)
-        spread = f"; ± is the standard deviation over {seeds} seeds" if seeds > 1 else ""
+            cells = [self._score(row.tasks[task]) if task in row.tasks else "" for task in tasks]
+            cells.append(self._score(row.mean) if row.mean else "failed")
+            cells += [self._difference(row.difference) if row.difference else ""] * paired
+            table.append([row.method + "†" * row.oracle, *cells])
         notes = [
-            f"Test accuracy in %{spread}.",
+            *self._legend(),
             *[f"† {ORACLE_WARNING}"] * any(row.oracle for row in self.rows),
             *["The specs differ in their data."] * (not self.same_data),
             *(f"No result for {row.method} ({row.failure})." for row in self.rows if row.failure),
@@ -113,3 +132,28 @@ class Comparison(BaseModel):
             return escape(" ".join(text.split()))
 
         return [list(map(safe, cells)) for cells in table], list(map(safe, notes))
+
+    def _legend(self) -> list[str]:
+        metric, scored = METRICS[self.metric], [row for row in self.rows if row.mean]
+        seeds = max((len(row.experiments) for row in scored), default=1)
+        over = f"{self.splits} splits" if self.splits > 1 else f"{seeds} seeds"
+        spread = f"; ± is the standard deviation over {over}" * (seeds > 1)
+        notes = [f"Test {metric.label}{' in %' * metric.percent}{spread}."]
+        if against := next((row.difference.against for row in scored if row.difference), None):
+            notes.append(f"Differences are from {against} on the same splits, with 95% intervals.")
+        elif self.splits == 1 and (margins := [row.margin for row in scored if row.margin]):
+            notes.append(
+                f"Other test rows could move a mean by about {self._number(max(margins))} (95%)."
+            )
+        return notes
+
+    def _number(self, value: float, sign: str = "") -> str:
+        return f"{100 * value:{sign}.1f}" if METRICS[self.metric].percent else f"{value:{sign}.3f}"
+
+    def _score(self, score: Score) -> str:
+        spread = "" if score.spread is None else f" ± {self._number(score.spread)}"
+        return f"{self._number(score.mean)}{spread}"
+
+    def _difference(self, found: Difference) -> str:
+        mean, low, high = (self._number(value, "+") for value in (found.mean, *found.interval))
+        return f"{mean} ({low} to {high})"
