@@ -65,7 +65,7 @@ def test_a_pair_file_gives_source_and_target_even_without_target_labels(add, sav
         ("target", 0),
     ]
     assert np.array_equal(dataset.inputs[9:], X[:rows])
-    with pytest.raises(Invalid, match="bare PATH"):
+    with pytest.raises(Invalid, match="no domain of its own"):
         add("a=pair.mat")
 
 
@@ -115,10 +115,10 @@ def test_svmlight_domains_share_one_width_and_one_first_index(add, zero_based):
         ({"X": X * 1e300, "y": Y}, "no larger than 3e38"),
         ({"X": X * 1j, "y": Y}, "real numbers"),
         ({"X": X[:0], "y": Y[:0]}, "no rows"),
-        ({"one": X, "two": X}, "--features"),
-        ({"X": X, "one": Y, "two": Y}, "--label"),
+        ({"one": X, "two": X}, "`features"),
+        ({"X": X, "one": Y, "two": Y}, "`label"),
         ({"X": X, "y": Y.astype(object)}, "pickled"),
-        ({"X": np.zeros((9, 6, 6), "u1"), "y": Y}, "of one kind"),
+        ({"X": np.zeros((9, 6, 6, 3), "u1"), "y": Y}, "of one kind"),
     ],
 )
 def test_a_faulty_array_is_refused_by_name(add, variables, message):
@@ -138,7 +138,7 @@ def test_options_choose_among_variables(add):
 
 def test_a_square_matlab_matrix_must_say_where_its_samples_are(add):
     savemat("a.mat", {"X": X[:5].T, "y": Y[:5]})
-    with pytest.raises(Invalid, match="--samples"):
+    with pytest.raises(Invalid, match="`samples"):
         add("a.mat")
     assert np.array_equal(add("a.mat", samples="columns").inputs, X[:5])
 

@@ -68,7 +68,7 @@ def test_a_folder_of_one_known_class_keeps_its_label(add):
 
 def test_folders_that_could_be_domains_or_classes_are_asked_about(add):
     paint("a", ["cat/tabby/1.png", "dog/collie/1.png"])
-    with pytest.raises(Invalid, match="--layout"):
+    with pytest.raises(Invalid, match="`layout"):
         add("a")
     assert add("a", layout="classes").manifest.classes == ["cat", "dog"]
     assert list(add("a", layout="domains").domains) == ["cat", "dog"]

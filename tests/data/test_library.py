@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import load_digits
 from sklearn.neighbors import KNeighborsClassifier
 
-from sweepd.data.parts import Upload, parse_part
+from sweepd.data.parts import ReadOptions, Upload, parse_part
 from sweepd.data.store import DatasetStore
 from sweepd.errors import Conflict, DiskFull, Invalid, NotFound
 
@@ -142,6 +142,7 @@ print(*{{"torch", "ray", "pandas", "pyarrow", "scipy", "sklearn"}} & set(sys.mod
         ("lab=a=b.csv", "lab", None),
         ("lab:val=a=b.csv", "lab", "val"),
         ("file=a=b.csv", "file", None),
+        ("12:00:=a=b.csv", "12:00", None),
     ],
 )
 def test_parts_parse_and_survive_a_multipart_field(text, domain, split, tmp_path, monkeypatch):
@@ -159,3 +160,48 @@ def test_parts_parse_and_survive_a_multipart_field(text, domain, split, tmp_path
 def test_a_mistyped_part_says_how(text, message):
     with pytest.raises(Invalid, match=message):
         parse_part(text)
+
+
+@pytest.mark.parametrize("file", ["manifest.json", "inputs.npy", "labels.npy", "ids.json"])
+@pytest.mark.parametrize("kept", [None, 0, 20, -3])
+def test_a_damaged_set_is_named_and_can_be_deleted_and_harms_no_other(
+    library, tmp_path, file, kept
+):
+    np.savez(path := tmp_path / "a.npz", X=np.eye(9, 2), y=np.arange(9) % 2, ids=np.arange(9) * 99)
+    for name in ("hurt", "sound"):
+        library.add(name, [Upload(path, "a.npz")], submitted_by="ada")
+    victim = library.root / "hurt" / file
+    victim.unlink() if kept is None else victim.write_bytes(victim.read_bytes()[:kept])
+    assert stored(library) == ["sound"]
+    assert [(d.name, file in d.reason) for d in library.damaged()] == [("hurt", True)]
+    with pytest.raises(Conflict, match=f"'hurt' is damaged: its {file}"):
+        library.open("hurt")
+    assert library.submitter("hurt") == (None if file == "manifest.json" else "ada")
+    library.delete("hurt")
+    assert library.damaged() == []
+
+
+def test_a_damaged_set_is_mended_from_its_files_and_a_built_in_one_by_itself(library, parts):
+    manifests = library.add("mine", parts()), library.get("two-gaussians")
+    for manifest in manifests:
+        (library.root / manifest.name / "inputs.npy").write_bytes(b"")
+    assert library.add("mine", parts()) == manifests[0]
+    assert library.get("two-gaussians").fingerprint == manifests[1].fingerprint
+
+
+def test_all_that_is_stored_is_private(library, parts):
+    previous = os.umask(0)
+    try:
+        library.add("mine", parts())
+    finally:
+        os.umask(previous)
+    assert not any(path.stat().st_mode & 0o77 for path in [library.root, *library.root.rglob("*")])
+
+
+def test_a_second_upload_may_give_the_credit(library, parts):
+    library.add("mine", parts(), submitted_by="ada")
+    library.add("mine", parts(), ReadOptions(credit="Our lab"), "ada")
+    with pytest.raises(Conflict, match="credit"):
+        library.add("mine", parts(), ReadOptions(credit="Mine"), "bob")
+    manifest = library.add("mine", parts())
+    assert (manifest.credit, manifest.submitted_by) == ("Our lab", "ada")

@@ -40,16 +40,20 @@ SAVED = {
     "a header as a comment": lambda f: "# " + csv(f),
     "a column of file names": lambda f: csv(f.assign(photo=[f"{n:03}.jpg" for n in range(12)])),
     "a padded title": lambda f: "Trees,,,\nRows,12,,\n,,,\n" + csv(f),
-    "blank rows": lambda f: csv(f).replace("oak\n", "oak\n\n  \n,,,\n"),
+    "blank rows": lambda f: csv(f).replace("oak\n", "oak\n\n  \n") + ",,,\n",
     "an unnamed index": lambda f: csv(f, index=True),
     "an index saved twice": lambda f: csv(f.reset_index(names="Unnamed: 0"), index=True),
     "row names from R": lambda f: csv(f, index=True, index_label=False),
-    "an id": lambda f: csv(f.assign(TreeID=f["count"] * 7)),
+    "an id": lambda f: csv(f.assign(TreeID=f.mass.rank().astype(int) * 7)),
     "a row counter": lambda f: csv(f.assign(sample=range(101, 113))),
     "a column of notes": lambda f: csv(f.assign(notes='a "tall",\nold tree')),
     "spaces after commas": lambda f: csv(f).replace(",", ", "),
     "quotes after spaces": lambda f: csv(f).replace(",oak", ', "oak"'),
     "a trailing comma": lambda f: csv(f, lineterminator=",\n"),
+    "aligned columns": lambda f: f.to_string(index=False),
+    "aligned columns under a comment": lambda f: "# " + f.to_string(index=False),
+    "units in brackets": lambda f: csv(f).replace("label\n", "label\n[m],[kg],[-],\n"),
+    "bare units": lambda f: csv(f).replace("label\n", "label\n-,kg,,\n"),
     "decomposed accents": lambda f: csv(f).replace("é", "e\u0301", 1),
 }
 
@@ -61,7 +65,7 @@ def test_a_table_as_people_save_it_is_the_clean_table(add, frame, form):
     assert labels(clean) == list(frame.label)
     saved = add(write(SAVED[form](frame)))
     assert saved.manifest.fingerprint == clean.manifest.fingerprint
-    assert saved.file_rows.tolist() == list(range(12))
+    assert (saved.file_rows - ("units" in form)).tolist() == list(range(12))
 
 
 def test_workbooks_parquet_and_compressed_files_are_the_clean_table(add, frame):
@@ -84,10 +88,10 @@ def test_columns_match_by_name_and_a_target_needs_no_labels(add, frame):
 
 
 def test_columns_may_name_domains_and_splits(add, frame):
-    table = frame.assign(site=["NA", "EU"] * 6, split=["train"] * 8 + ["Test"] * 4)
-    assert "--domain-column" in add(write(csv(table))).manifest.set_aside["site"]
+    table = frame.assign(site=["NA", "EU", "US"] * 4, split=["train"] * 8 + ["Test"] * 4)
+    assert "`domain_column`" in add(write(csv(table))).manifest.notes[0]
     dataset = add("t.csv", domain_column="site")
-    assert dataset.file_rows[dataset.rows("NA", "test")].tolist() == [8, 10]
+    assert dataset.file_rows[dataset.rows("NA", "test")].tolist() == [9]
     assert np.array_equal(dataset.inputs, frame.iloc[dataset.file_rows, :3].to_numpy("f4"))
 
 
@@ -97,7 +101,7 @@ def test_sheets_with_the_same_columns_are_domains(add, frame):
         frame[:6].to_excel(book, sheet_name="south")
     assert list(add("t.xlsx").domains) == ["north", "south"]
     assert add("a=t.xlsx", sheet="south").manifest.rows == 6
-    with pytest.raises(Invalid, match="--sheet"):
+    with pytest.raises(Invalid, match="`sheet"):
         add("a=t.xlsx")
 
 
@@ -111,7 +115,8 @@ def test_sheets_with_the_same_columns_are_domains(add, frame):
         (["-1", "+1"], ["-1", "-1"], [-1, -1]),
         (["0", "1"], ["-1", "-1"], [None, None]),
         (["007", "7"], ["7", "007"], ["7", "007"]),
-        (["TRUE", "FALSE"], ["true", "False"], ["True", "False"]),
+        (["TRUE", "FALSE"], ["true", "False"], [True, False]),
+        (["TRUE", "FALSE"], ["0", "1"], [False, True]),
     ],
 )
 def test_labels_stay_the_users_own(add, frame, source, target, expected):
@@ -122,13 +127,13 @@ def test_labels_stay_the_users_own(add, frame, source, target, expected):
 
 def test_a_label_that_may_mean_missing_is_asked_about(add, frame):
     parts = write(csv(frame), "s.csv"), write(csv(frame).replace("pine", "?"))
-    with pytest.raises(Invalid, match="--unlabelled"):
+    with pytest.raises(Invalid, match="`unlabelled"):
         add(*parts)
     assert add(*parts, unlabelled=["?"]).domains["t"].labelled == 8
     assert "?" in add(*parts, unlabelled=["blank"]).manifest.classes
 
 
-@pytest.mark.parametrize("cell", ["", "NaN", "n/a", "inf", "1e99", "#DIV/0!", "12 kg"])
+@pytest.mark.parametrize("cell", ["inf", "1e99", "#DIV/0!", "12 kg"])
 def test_a_bad_cell_is_named_by_file_line_and_column(add, frame, cell):
     frame = frame.astype({"mass": object})
     frame.loc[5, "mass"] = cell
@@ -143,16 +148,16 @@ def test_a_bad_cell_is_named_by_file_line_and_column(add, frame, cell):
 @pytest.mark.parametrize(
     ("save", "message", "option"),
     [
-        (lambda f: csv(f, header=False), "--no-header", {"header": False}),
-        (lambda f: csv(f.assign(target=[0, 1] * 6)), "--label", {"label": "label"}),
+        (lambda f: csv(f, header=False), "`header=false`", {"header": False}),
+        (lambda f: csv(f.assign(target=[0, 1] * 6)), "`label", {"label": "label"}),
         (
             lambda f: csv(f.rename(columns={"label": "sex"}).assign(alive=[0, 1] * 6)),
-            "--label",
-            {"label": "alive"},
+            "`label",
+            {"label": "alive", "ignore": ["sex"]},
         ),
         (
             lambda f: csv(f.assign(length=f["count"], mass=[f"1,{n:03}" for n in f["count"]])),
-            "--decimal",
+            "`decimal",
             {"decimal": "."},
         ),
     ],
@@ -165,7 +170,7 @@ def test_an_ambiguity_names_the_option_that_settles_it(add, frame, save, message
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_asked_for_and_then_read(add, frame, encoding):
-    with pytest.raises(Invalid, match="--encoding"):
+    with pytest.raises(Invalid, match="`encoding"):
         add(write(csv(frame), encoding=encoding))
     assert labels(add("t.csv", encoding=encoding)) == list(frame.label)
 
@@ -176,7 +181,7 @@ def test_another_encoding_is_asked_for_and_then_read(add, frame, encoding):
         (lambda f: csv(f.drop(columns=["mass", "count"])), r"t\.csv lacks the column 'mass'"),
         (lambda f: csv(f) + "1,2\n", "line 14 has 2 cells"),
         (lambda f: csv(f) + "1,2,3,Total\n", "line 14 is a row of totals"),
-        (lambda f: csv(f).replace("mass", "Length"), "two columns named 'length'"),
+        (lambda f: csv(f).replace("mass", "weight"), "'weight' where s.csv has 'mass'"),
         (lambda f: csv(f).replace("oak", "Oak"), "'Oak', 'oak' are spelled almost alike"),
         (lambda f: csv(f).replace("pine", '"pine', 1), "line 4 opens a quote"),
         (lambda f: csv(f.assign(mass=[f"{m} kg" for m in f.mass])), "kg', which is not a number"),
@@ -192,13 +197,16 @@ def test_a_faulty_table_is_refused_with_the_cause(add, frame, save, message):
 
 def test_a_first_row_of_gaps_is_not_taken_for_the_header(add, frame):
     frame.iloc[0, :2] = np.nan
-    with pytest.raises(Invalid, match="line 2, column 'length'"):
-        add(write(csv(frame, index=True, na_rep="NA")))
+    x = frame.iloc[:, :3].to_numpy("f4")
+    assert np.array_equal(add(write(csv(frame, index=True, na_rep="NA"))).inputs, x, equal_nan=True)
+    for gap in ("", "?"):
+        dataset = add(write(csv(frame, header=False, na_rep=gap)), label="4")
+        assert np.array_equal(dataset.inputs, x, equal_nan=True)
 
 
 def test_a_feature_that_one_table_lacks_is_not_taken_for_the_label(add, frame):
     frame = frame.rename(columns={"label": "tree"})
-    with pytest.raises(Invalid, match="--label"):
+    with pytest.raises(Invalid, match="`label"):
         add(write(csv(frame), "s.csv"), write(csv(frame.drop(columns="count"))))
 
 

@@ -49,6 +49,8 @@ def is_text(cells: pa.Array) -> bool:
 def trimmed(cells: pa.Array) -> pa.Array:
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
+        with suppress(pa.ArrowInvalid):  # whole numbers without an exponent, as ids are written
+            cells = cells.cast(pa.int64())
     return pc.utf8_trim_whitespace(cells.cast(pa.large_string())).fill_null("")
 
 
@@ -56,7 +58,9 @@ def plain(cells: pa.Array) -> pa.Array:
     """Any Arrow column as cells."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
-    is_number = pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
+    is_number = pa.types.is_integer(cells.type) or cells.type in (pa.float32(), pa.float64())
+    if cells.type == pa.float16():
+        return cells.cast(pa.float32())
     return cells if is_number else trimmed(cells)
 
 

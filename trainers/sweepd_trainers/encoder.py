@@ -30,11 +30,11 @@ _WHOLE = re.compile(r"(-?\d+)[.,]0+")
 
 
 def category_key(name: str) -> str:
-    """Categories match whatever their spacing and, but for single letters, their case."""
-    name = " ".join(unicodedata.normalize("NFC", name).split())
+    """Categories match whatever their spacing, last period and, but for single letters, case."""
+    name = " ".join(unicodedata.normalize("NFKC", name).replace("\0", "").split())
     if whole := _WHOLE.fullmatch(name):
         return whole[1]
-    return name.casefold() if len(name) > 1 else name
+    return name.casefold().removesuffix(".") if len(name) > 1 else name
 
 
 class OneHot(BaseModel):

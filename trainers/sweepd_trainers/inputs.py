@@ -97,8 +97,8 @@ def as_features(x: Array, first_row: int = 0, columns: Sequence[str] | None = No
     return values
 
 
-def as_pixels(x: Array) -> Array:
-    """A batch of images as uint8 (rows, height, width, channels); floats up to 1 are scaled."""
+def channels_last(x: Array) -> Array:
+    """A batch of images as (rows, height, width, channels)."""
     if x.ndim == 3:
         x = x[..., None]
     elif x.ndim == 4 and x.shape[3] not in (1, 3, 4) and x.shape[1] in (1, 3):
@@ -108,16 +108,19 @@ def as_pixels(x: Array) -> Array:
             f"images must be numbers shaped (rows, height, width) or (rows, height, width, 3), "
             f"not {x.shape}"
         )
+    return x
+
+
+def as_pixels(x: Array) -> Array:
+    """A batch of images as uint8 (rows, height, width, channels); floats up to 1 are scaled."""
+    x = channels_last(x)
     if x.shape[1] * x.shape[2] > MAX_PIXELS:
         raise TooManyPixels
     if x.dtype == np.uint8:
         return x
     low, high = x.min(), x.max()
     if not 0 <= low <= high <= 255:
-        raise ValueError(
-            f"pixels must lie in 0..1 or 0..255, and these run from {low} to {high}; rescale "
-            "them, or flatten the rows if they are not images"
-        )
+        raise ValueError(f"pixels must lie in 0..1 or 0..255, and these run from {low} to {high}")
     return np.rint(x * np.float32(255 if high <= 1 and x.dtype.kind in "bf" else 1)).astype("u1")
 
 

@@ -59,9 +59,9 @@ class CodedRows:
         return CodedRows(self.x[rows], self.table)
 
 
-def thinning(rows: int, shape: Sequence[int]) -> Array:
+def thinning(rows: int, shape: Sequence[int], values: int = SAMPLE_VALUES) -> Array:
     """Which of so many rows to take statistics from: all, or a seeded sample if they are huge."""
-    most = max(32, SAMPLE_VALUES // int(np.prod(shape)))
+    most = max(8, values // int(np.prod(shape)))
     if rows <= most:
         return np.arange(rows)
     return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

@@ -78,7 +78,7 @@ def _experiments_submitter(service: Service, key: str) -> str:
 
 SUBMITTERS: dict[str, Callable[[Service, str], str | None]] = {
     "experiments": _experiments_submitter,
-    "datasets": lambda service, name: getattr(service.datasets.get(name), "submitted_by", None),
+    "datasets": lambda service, name: service.datasets.submitter(name),
 }
 """Who submitted a thing of each collection. In any other, only the owner changes a thing."""
 

@@ -4,11 +4,14 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
 from sweepd.api import uploads
+from sweepd.api.auth import Caller
 from sweepd.api.context import Served
-from sweepd.data.manifest import Manifest
+from sweepd.data.manifest import DamagedDataset, Manifest
 from sweepd.data.store import check_name
-from sweepd.errors import Invalid
-from sweepd.views import Page
+from sweepd.server.access import OWNER
+from sweepd.spec import parsing
+from sweepd.views.datasets import Datasets
+from sweepd_spaces.strict import FieldError
 
 router = APIRouter(prefix="/datasets", tags=["data sets"])
 
@@ -18,7 +21,7 @@ _BODY = {uploads.MULTIPART: uploads.described({"name": {"type": "string"}}, ["na
 @router.post(
     "", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _BODY}}
 )
-async def add_dataset(request: Request, service: Served) -> Manifest:
+async def add_dataset(request: Request, service: Served, user: Caller) -> Manifest:
     """Store all of the files or none. Each file's field is named `DOMAIN`, `DOMAIN:SPLIT`, or
     `file` for one that names its own domains. The reply says what was understood."""
     if "name" in request.query_params:
@@ -26,14 +29,18 @@ async def add_dataset(request: Request, service: Served) -> Manifest:
     with service.datasets.scratch() as folder:
         form = await uploads.receive(request, folder, service.settings.upload_limit_mb * 2**20)
         if (name := form.take("name")) is None:
-            raise Invalid("give the data set a name, in the field `name`")
-        return await run_in_threadpool(service.datasets.add, name, form.files, form.options())
+            raise parsing.from_fields([FieldError("name", None, "give the data set a name")])
+        submitter = None if user.name == OWNER else user.name
+        add = service.datasets.add
+        return await run_in_threadpool(add, name, form.files, form.options(), submitter)
 
 
 @router.get("")
-def list_datasets(service: Served) -> Page[Manifest]:
-    items = service.datasets.list()
-    return Page(items=items, total=len(items))
+def list_datasets(service: Served) -> Datasets:
+    found = list(service.datasets.survey())
+    items = [manifest for manifest in found if isinstance(manifest, Manifest)]
+    damaged = [dataset for dataset in found if isinstance(dataset, DamagedDataset)]
+    return Datasets(items=items, total=len(items), damaged=damaged)
 
 
 @router.get("/{name}")

@@ -1,7 +1,9 @@
 """The best model: its file and its predictions."""
 
 import hashlib
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from sweepd.api import uploads
 from sweepd.api.bodies import described, whole
 from sweepd.api.context import TABLES, Id, Served, TableFormat, attachment, download, reading
 from sweepd.api.waiting import result_of
+from sweepd.data.dataset import Damaged
+from sweepd.data.manifest import Manifest
 from sweepd.scheduler.ipc import ModelFile
 from sweepd.server import json_rows, predicting
 from sweepd.server.model_queue import Job
@@ -61,8 +65,8 @@ async def predict(id: Id, request: Request, service: Served) -> Response:
             form = await uploads.receive(request, folder, service.settings.upload_limit_mb * 2**20)
             job, columns = await run_in_threadpool(_files_job, service, id, model, form, folder)
     else:
-        body, columns = await whole(request, limits.ROWS_BODY_BYTES), {}
-        job = await run_in_threadpool(_rows_job, model, body)
+        body = await whole(request, limits.ROWS_BODY_BYTES)
+        job, columns = await run_in_threadpool(_rows_job, service, id, model, body)
     return StreamingResponse(
         _reply(await result_of(job, request), columns), media_type="application/json"
     )
@@ -74,10 +78,26 @@ async def get_embedding(id: Id, request: Request, service: Served) -> Embedding:
     return await result_of(await run_in_threadpool(service.models.embedding_job, id), request)
 
 
-def _rows_job(model: ModelFile, body: bytes) -> Job[Answers]:
+def _manifest(service: Service, key: str) -> Manifest:
+    with reading(service, key) as (_, record):
+        return service.datasets.get(record.dataset or "")
+
+
+def _rows_job(
+    service: Service, key: str, model: ModelFile, body: bytes
+) -> tuple[Job[Answers], dict[str, Any]]:
+    from sweepd.data.prediction import ids_in
+
     parts, task = json_rows.read(body)
     steps = predicting.predict(model, parts, task, False)
-    return Job(steps, len(parts), (model, hashlib.sha256(body).digest()))
+    ids = None
+    # A model outlives damage to its data set, which only names the id column here.
+    with suppress(Damaged):
+        if parts[0].json.lstrip("[ \t\r\n")[:1] == "{" and (
+            column := _manifest(service, key).id_column
+        ):
+            ids = ids_in((row for part in parts for row in json.loads(part.json)), column)
+    return Job(steps, len(parts), (model, hashlib.sha256(body).digest())), {"ids": ids}
 
 
 def _files_job(
@@ -86,12 +106,12 @@ def _files_job(
     """With the fields of `Predictions` that come from the files."""
     from sweepd.data.prediction import read_rows
 
-    with reading(service, key) as (_, record):
-        manifest = service.datasets.get(record.dataset or "")
+    manifest = _manifest(service, key)
     task = form.take("task")
-    rows, names = read_rows(form.files, manifest, form.options(), folder)
+    rows, names, ids = read_rows(form.files, manifest, form.options(), folder)
     parts = predicting.batches(rows)
-    return Job(predicting.predict(model, parts, task, False), len(parts)), {"names": names}
+    job = Job(predicting.predict(model, parts, task, False), len(parts))
+    return job, {"names": names, "ids": ids}
 
 
 def _reply(answers: Answers, columns: dict[str, Any]) -> Iterator[bytes]:

@@ -1,5 +1,6 @@
 """Multipart uploads, streamed to a folder as they arrive."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,12 +13,15 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from sweepd import limits
 from sweepd.api.bodies import chunks
-from sweepd.data.parts import ReadOptions, Upload
+from sweepd.data.parts import ReadOptions, Upload, naming_options
 from sweepd.errors import Invalid, TooLarge
 from sweepd.spec import parsing
+from sweepd_spaces.strict import FieldError
 
 MULTIPART = "multipart/form-data"
-LISTS = ("ignore", "keep", "unlabelled")
+LISTS = ("ignore", "keep", "kind", "unlabelled")
+_ESCAPES = {"%22": '"', "%0D": "\r", "%0A": "\n"}
+"""How browsers and HTTP clients write these in a part's name."""
 
 
 @dataclass
@@ -26,11 +30,15 @@ class Form:
     values: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def take(self, name: str) -> str | None:
-        return self.values.pop(name, [None])[-1]
+        values = self.values.pop(name, [])
+        if len(values) > 1:
+            message = f"it is given {len(values)} times, and takes one value"
+            raise parsing.from_fields([FieldError(name, None, message)])
+        return next(iter(values), None)
 
     def options(self) -> ReadOptions:
         """The values that have not been taken."""
-        given = {name: all_ if name in LISTS else all_[-1] for name, all_ in self.values.items()}
+        given = {n: self.values[n] if n in LISTS else self.take(n) for n in list(self.values)}
         return parsing.validate(ReadOptions, given)
 
 
@@ -85,16 +93,17 @@ async def receive(request: Request, folder: Path, limit: int) -> Form:
     form = Form()
     for name, value in request.query_params.multi_items():
         form.values[name].append(value)
-    for position, headers in enumerate(receiver.headers):
-        _add(form, folder / str(position), bytes(headers))
-    if not form.files:
-        raise Invalid("the request holds no file")
+    with naming_options():
+        for position, headers in enumerate(receiver.headers):
+            _add(form, folder / str(position), bytes(headers))
+        if not form.files:
+            raise Invalid("the request holds no file")
     return form
 
 
 def _add(form: Form, path: Path, headers: bytes) -> None:
     disposition = next((h for h in headers.split(b"\n") if h.startswith(b"form-data")), b"")
-    given = {k: v.decode(errors="replace") for k, v in parse_options_header(disposition)[1].items()}
+    given = {k: _unescaped(v) for k, v in parse_options_header(disposition)[1].items()}
     name = given.get(b"name", "")
     if b"filename" in given:
         form.files.append(Upload.from_field(name, path, given[b"filename"][-200:]))
@@ -102,6 +111,10 @@ def _add(form: Form, path: Path, headers: bytes) -> None:
         raise TooLarge(f"the field {name[:100]!r} is too long for text; send it as a file")
     else:
         form.values[name].append(path.read_bytes().decode(errors="replace"))
+
+
+def _unescaped(value: bytes) -> str:
+    return re.sub("|".join(_ESCAPES), lambda m: _ESCAPES[m[0]], value.decode(errors="replace"))
 
 
 def described(texts: dict[str, Any], required: list[str]) -> dict[str, Any]:

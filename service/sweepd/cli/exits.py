@@ -64,6 +64,11 @@ def explain(error: Exception) -> tuple[int, str]:
         return USAGE, f"{name} (SWEEPD_{name.upper()}): {first['msg']}"
     if isinstance(error, OSError) and error.filename:
         return code, f"{error.filename2 or error.filename}: {error.strerror}"
+    if isinstance(error, errors.SweepdError) and "`" in str(error):
+        from sweepd.data.parts import ReadOptions, as_flags
+
+        if any(problem["field"] in ReadOptions.model_fields for problem in error.problems):
+            return code, as_flags(_one_line(error))
     if isinstance(error, errors.SweepdError | OSError):
         return code, _one_line(error)
     return code, f"{type(error).__name__}: {_one_line(error)} (SWEEPD_DEBUG=1 shows the traceback)"

@@ -11,6 +11,7 @@ from sweepd.data.prediction import read_rows
 from sweepd.errors import Invalid
 from sweepd.spec import parsing
 from sweepd.views import Predictions
+from sweepd_spaces.schema import Column
 from sweepd_trainers import Context, Model
 
 
@@ -24,15 +25,20 @@ def predict_files(file: Path, paths: list[Path], task: str | None, flags: Flags)
     card = model.card
     if not card.classes:
         raise Invalid(f"{card.trainer} learned from no data set, so its model predicts nothing")
+    plain = [Column(name=name) for name in card.columns or ()]
+    table = card.encoders[0].table if card.encoders else plain
+    by_role = {column.role: column.name for column in table}
     learned_from = Manifest.model_construct(  # type: ignore[call-arg]
         kind="images" if len(card.input_shape) > 1 else "features",
         shape=card.input_shape,
         columns=list(card.columns) if card.columns else None,
         first_index=card.first_index,
+        table=table,
+        id_column=by_role.get("id") or by_role.get("group"),
     )
     uploads = [Upload(path, path.name or path.resolve(strict=True).name) for path in paths]
-    rows, names = read_rows(uploads, learned_from, options)
+    rows, names, ids = read_rows(uploads, learned_from, options)
     try:
-        return Predictions(predictions=model.predict(rows, task), names=names)
+        return Predictions(predictions=model.predict(rows, task), names=names, ids=ids)
     except ValueError as error:
         raise Invalid(str(error)) from None

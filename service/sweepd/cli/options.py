@@ -58,8 +58,13 @@ def _text(metavar: str, help: str) -> Any:
 def read_flags(
     label: Annotated[str | None, Option("--label", help="The labels' column or variable.")] = None,
     domain_column: Annotated[str | None, _text("COLUMN", "Names each row's domain.")] = None,
+    group: Annotated[str | None, _text("COLUMN", "Rows of one value are never split.")] = None,
+    id: Annotated[str | None, _text("COLUMN", "Comes back beside predictions.")] = None,
     ignore: Annotated[list[str] | None, _text("COLUMN", "Not a feature; repeatable.")] = None,
     keep: Annotated[list[str] | None, _text("COLUMN", "A feature after all; repeatable.")] = None,
+    kind: Annotated[
+        list[str] | None, _text("COLUMN=KIND", "number, category, boolean or date; repeatable.")
+    ] = None,
     unlabelled: Annotated[
         list[str] | None, _text("TEXT", "A label that means none, or `blank`; repeatable.")
     ] = None,
@@ -67,9 +72,11 @@ def read_flags(
     header: Annotated[bool | None, Option(help="Whether a table names its columns.")] = None,
     delimiter: Annotated[str | None, _text("CHAR", "Between cells; \\t is a tab.")] = None,
     decimal: Annotated[str | None, _text(".|,", "A table's decimal mark.")] = None,
+    dates: Annotated[str | None, _text("ORDER", "day-first or month-first.")] = None,
     encoding: Annotated[str | None, _text("NAME", "A text table's, if not UTF-8.")] = None,
-    features: Annotated[str | None, _text("NAME", "The samples' .mat or .npz variable.")] = None,
+    features: Annotated[str | None, _text("NAME", "The variable of the samples.")] = None,
     samples: Annotated[str | None, _text("rows|columns", "How a matrix holds them.")] = None,
+    pixels: Annotated[bool | None, Option(help="Whether a deep array holds pictures.")] = None,
     layout: Annotated[str | None, _text("domains|classes", "What top folders stand for.")] = None,
     credit: Annotated[str | None, _text("TEXT", "Who made the data.")] = None,
 ) -> Flags:

@@ -188,8 +188,9 @@ def predict(
     if _format(out, json) == "json":
         output.write(output.to_json(found), out)
     else:
-        rows = zip(found.names or (), found.predictions, strict=True)
-        _write_table(["row", "prediction"], rows, out)
+        columns = {"row": found.names, "prediction": found.predictions, "id": found.ids}
+        given = {name: values for name, values in columns.items() if values}
+        _write_table(list(given), zip(*given.values(), strict=True), out)
 
 
 @app.command()

@@ -3,9 +3,13 @@
 import shlex
 from typing import Any
 
-from sweepd.cli.output import cell, fields, say, some, table
-from sweepd.data.manifest import Manifest
+from sweepd.cli.output import cell, fields, note, say, some, table
+from sweepd.data.manifest import DamagedDataset, Manifest
+from sweepd.data.parts import as_flags
 from sweepd.views import TrainerInfo
+from sweepd_spaces.schema import Column
+
+MOST_COLUMNS = 40
 
 
 def _shape(manifest: Manifest) -> str:
@@ -24,6 +28,35 @@ def datasets(found: list[Manifest]) -> None:
     )
 
 
+def damaged(found: list[DamagedDataset]) -> None:
+    for one in found:
+        note(f"{one.name} is damaged: {one.reason}. `sweepd datasets delete` removes it.", "yellow")
+
+
+def _columns(columns: list[Column]) -> None:
+    """Of a wide table, those that are not plain features come first."""
+    telling = sorted(columns, key=lambda c: (c.role == "feature", c.kind == "number", not c.blanks))
+    shown = {column.name for column in telling[:MOST_COLUMNS]}
+    table(
+        ["column", "role", "kind", "blank", ""],
+        (
+            [c.name, c.role, c.kind, f"{c.blanks:,}" if c.blanks else "", _detail(c)]
+            for c in columns
+            if c.name in shown
+        ),
+    )
+    if others := len(columns) - len(shown):
+        say(f"and {others:,} more, which --json lists")
+    say()
+
+
+def _detail(column: Column) -> str:
+    if column.reason:
+        return as_flags(column.reason)
+    few = len(column.categories) <= 4 and sum(map(len, column.categories)) < 60
+    return ", ".join(column.categories) if few else f"{len(column.categories):,} categories"
+
+
 def dataset(manifest: Manifest) -> None:
     say(f"{manifest.name}: {manifest.rows:,} rows of {_shape(manifest)}", "bold")
     table(
@@ -35,16 +68,17 @@ def dataset(manifest: Manifest) -> None:
         ),
     )
     say()
+    if manifest.table:
+        _columns(manifest.table)
+    undescribed = manifest.set_aside.keys() - {column.name for column in manifest.table}
     fields(
         {
             f"{len(manifest.classes)} classes": some(manifest.classes),
-            "features": some(manifest.columns or []),
-            "label column": manifest.label_column,
-            "domain column": manifest.domain_column,
-            "set aside": "; ".join(f"{name} ({why})" for name, why in manifest.set_aside.items()),
+            "set aside": some(sorted(undescribed)),
             "repeated rows": manifest.duplicates or None,
-            "notes": " ".join(manifest.notes),
+            "notes": as_flags(" ".join(manifest.notes)),
             "credit": manifest.credit,
+            "added by": manifest.submitted_by,
         }
     )
 
@@ -52,12 +86,9 @@ def dataset(manifest: Manifest) -> None:
 def first_command(manifest: Manifest) -> str:
     """Adaptation if a domain lacks labels or is called the target, or else multi-task learning."""
     domains = sorted(manifest.domains, key=lambda d: (d.labelled / d.rows, d.name != "target"))
-    target, others = domains[0], domains[1:]
-    words = ["--trainer", "epi-conmtl", "--dataset", manifest.name]
-    if others and (target.labelled < target.rows or target.name == "target"):
-        source = max(others, key=lambda domain: domain.labelled)
-        words[1:2] = ["mtuda-rls"]
-        words += ["--source", source.name, "--target", target.name]
+    target, words = domains[0], ["--dataset", manifest.name]
+    if domains[1:] and (target.labelled < target.rows or target.name == "target"):
+        words += [f"--target={target.name}"] if target.name[0] == "-" else ["--target", target.name]
     return shlex.join(["sweepd", "run", *words, "--model", "model.zip"])
 
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from sweepd.data.parts import BARE_FIELD, ReadOptions, Upload, parse_part
 from sweepd.errors import Invalid
+from sweepd_spaces.schema import unique_names
 
 Sent = Callable[[int, int], object]
 """Called with the bytes sent so far, and their total."""
@@ -68,7 +69,7 @@ def packed(
         saved = [_saved(part, Path(scratch, str(i)), options) for i, part in enumerate(parts)]
         tally = _Tally(sum(path.stat().st_size for path, _ in saved), progress)
         data = options.model_dump(mode="json", exclude_defaults=True) | fields
-        if not any(_is_path(part.data) for part in parts):
+        if not any(_is_path(part.data) for part in parts) and saved[0][1].endswith(".npz"):
             data.setdefault("samples", "rows")
         yield {
             "data": {name: value for name, value in data.items() if value is not None},
@@ -94,9 +95,10 @@ def _saved(part: UploadPart, file: Path, options: ReadOptions) -> tuple[Path, st
         path = Path(part.data).expanduser()
         if not path.exists():
             raise Invalid(f"there is no file or folder {str(part.data)!r}")
-        if not path.is_dir():
+        members = _in_folder(path, file) if path.is_dir() else _with_listed_images(path, options)
+        if members is None:
             return path, _text(path.name)
-        _zip(path, file)
+        _zip(members, file)
         return file, _text(f"{path.resolve().name}.zip")
     if _is_picture(part.data):
         from PIL import ImageOps
@@ -119,36 +121,74 @@ def _text(name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
-def _zip(folder: Path, file: Path) -> None:
-    """Not compressed: images are already, and it would take longer than sending them."""
+def _in_folder(folder: Path, file: Path) -> dict[tuple[str, ...], Path]:
     from sweepd.data.blocks import Reading
     from sweepd.data.readers.archives import members
 
-    found = members(Upload(folder, folder.name), Reading(ReadOptions(), file.parent))
+    return members(Upload(folder, folder.name), Reading(ReadOptions(), file.parent))
+
+
+def _with_listed_images(path: Path, options: ReadOptions) -> dict[tuple[str, ...], Path] | None:
+    """None unless the file is a list of images, whose paths start at its folder or one above."""
+    from sweepd.data.readers import image_lists, images
+
+    found = image_lists.parse(path, (path.name,), options)
+    if found is None or found.other_columns:
+        return None
+    members: dict[tuple[str, ...], Path] = {(path.name,): path}
+    for entry in found.entries:
+        given = Path(entry.path.replace("\\", "/"))
+        places = (root / given for root in (path.parent, path.absolute().parent.parent, Path()))
+        image = next((p for p in places if images.is_image(p.name) and p.is_file()), None)
+        if image is None:
+            raise Invalid(f"{path.name} lists {entry.path[:200]!r}, and there is no such image")
+        members[tuple(part for part in given.parts if part not in (given.anchor, ".."))] = image
+    return members
+
+
+def _zip(members: Mapping[tuple[str, ...], Path], file: Path) -> None:
+    """Not compressed: images are already, and it would take longer than sending them."""
     with zipfile.ZipFile(file, "w", zipfile.ZIP_STORED, strict_timestamps=False) as archive:
-        for name, path in found.items():
+        for name, path in members.items():
             archive.write(path, _text("/".join(name)))
 
 
 def _save_frame(frame: Any, labels: Any, file: Path, label: str) -> None:
-    frame = frame.rename(columns=str).reset_index(drop=True)
+    # An index with a name holds ids; one without is only the frame's own count.
+    named = frame.index.nlevels == 1 and frame.index.name not in (None, *frame.columns)
+    frame = frame.set_axis(unique_names(map(str, frame.columns)), axis=1)
+    frame = frame if named else frame.reset_index(drop=True)
     if labels is not None:
         # By position, as scikit-learn pairs them, and never by a series' index.
         frame = frame.assign(**{label: getattr(labels, "array", labels)})
-    frame.to_parquet(file, index=False)
+    # Parquet has one type a column, and pandas lets numbers and words mix.
+    mixed = [name for name, kind in frame.dtypes.items() if kind == "object"]
+    scalars = [name for name in mixed if not frame[name].map(_is_sequence).any()]
+    frame.astype(dict.fromkeys(scalars, "string")).to_parquet(file, index=named)
+
+
+def _is_sequence(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str)
 
 
 def _save_arrays(rows: Any, labels: Any, file: Path) -> None:
     import numpy as np
 
-    x = np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows)
-    arrays: dict[str, Any] = {"X": x.astype(float) if x.dtype == object else x}
+    arrays: dict[str, Any]
+    if hasattr(rows, "tocsr"):  # as `scipy.sparse.save_npz` writes it
+        x = rows.tocsr()
+        arrays = {name: getattr(x, name) for name in ("data", "indices", "indptr", "shape")}
+        arrays["format"] = b"csr"
+    else:
+        x = np.asarray(rows)
+        arrays = {"X": x.astype(float) if x.dtype == object else x}
     if labels is not None:
         import pandas as pd
 
-        y = np.asarray(labels, None if hasattr(labels, "dtype") else object)
+        is_plain = isinstance(getattr(labels, "dtype", None), np.dtype)
+        y = np.asarray(labels, None if is_plain else object)
         if y.dtype == object:  # as a plain array, with NaN or empty text where a row has no label
-            names = any(isinstance(label, str) for label in y.flat)
+            names = any(isinstance(label, str | bool | np.bool_) for label in y.flat)
             y = np.array(np.where(pd.isna(y), "" if names else np.nan, y).tolist())
         arrays["y"] = y
     with file.open("wb") as stream:

@@ -1,6 +1,7 @@
 """What every reader gives: the rows of one split of one domain, not yet stored."""
 
 import errno
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +14,10 @@ from sweepd.data.limits import Allowance
 from sweepd.data.manifest import Label, Manifest
 from sweepd.data.parts import ReadOptions, Split
 from sweepd.errors import Invalid, SweepdError
+from sweepd_spaces.schema import Column
 from sweepd_trainers.contract import Array
+
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})?")
 
 
 @dataclass(frozen=True)
@@ -45,19 +49,29 @@ class ImageFile:
     name: str
 
 
+@dataclass(frozen=True)
+class LabelFile:
+    file: str
+    values: Array
+    key: tuple[str, list[str]] | None = None
+    """The name and cells of an id column, where the labels go by id and not by position."""
+
+
 @dataclass
 class Block:
     file: str
     domain: str
     split: Split | None
     x: Any
-    """A dense or sparse matrix, an array of images, or a list of `ImageFile`."""
+    """An array, a sparse matrix, a table's `ColumnMatrix`, or a list of `ImageFile`."""
     labels: Labels | None = None
     file_rows: Array | None = None
     """Where the rows are in a file that holds other rows too."""
     transposed: bool | None = False
     """Whether the file had samples in columns; None while that is not known."""
-
+    groups: Labels | None = None
+    ids: Any = None
+    """A NumPy or Arrow array."""
     folder: str | None = None
     """The one folder of unlabelled images: their class, if another block has such a class."""
 
@@ -67,6 +81,20 @@ class Block:
     @property
     def is_images(self) -> bool:
         return isinstance(self.x, list) or self.x.ndim > 2
+
+    def id_texts(self, start: int = 0, stop: int | None = None) -> list[str]:
+        if self.ids is None:
+            return [""] * len(range(len(self))[start:stop])
+        return ["" if value is None else str(value) for value in self.ids[start:stop].tolist()]
+
+
+def are_whole(ids: Iterable[str]) -> bool:
+    """Whether as numbers they would be spelled the same, in JavaScript too."""
+    return all(map(_WHOLE.fullmatch, ids))
+
+
+def typed(ids: Iterable[str], whole: bool) -> list[int | str | None]:
+    return [(int(text) if whole else text) if text else None for text in ids]
 
 
 @dataclass
@@ -78,12 +106,20 @@ class Reading:
     known: Manifest | None = None
     """When reading rows to predict, the data set that they must match."""
     allowance: Allowance = field(default_factory=Allowance)
-    columns: list[str] | None = None
+    table: list[Column] = field(default_factory=list)
+    label_files: dict[Path, LabelFile] = field(default_factory=dict)
+    """By the path of the file whose rows they label."""
     label_column: str | None = None
     domain_column: str | None = None
-    set_aside: dict[str, str] = field(default_factory=dict)
+    id_column: str | None = None
+    group_column: str | None = None
     first_index: Any = None
     notes: list[str] = field(default_factory=list)
+    applicable: set[str] = field(default_factory=set)
+    """The options that some file's reader has heeded."""
+
+    def heed(self, options: str) -> None:
+        self.applicable.update(options.split())
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

@@ -33,14 +33,13 @@ def encode(blocks: Sequence[Block], reading: Reading) -> tuple[list[Label], Arra
             by_domain[block.domain].add(tidy(block.folder))
     missing = _missing(by_domain, reading, guess=not all(isinstance(b.x, list) for b in blocks))
     found = {label for labels in by_domain.values() for label in labels if label is not None}
-    names = any(isinstance(label, str) for label in found - missing)
-    final = {label: str(label) if names else label for label in found - missing}
+    final = _typed(found - missing)
     classes = sorted(set(final.values()))
     if len(classes) < 2:
         held = f"only the class {listed(classes)}" if classes else "no labels"
         raise Invalid(
             f"found {held} in {listed(dict.fromkeys(b.file for b in blocks))}; a data set needs "
-            "labelled rows of two classes or more: name their column or variable with --label, "
+            "labelled rows of two classes or more: name their column or variable with `label`, "
             "or put images in one folder a class"
         )
     limits.check("the data set", len(classes), limits.MAX_CLASSES, "classes")
@@ -57,6 +56,15 @@ def encode(blocks: Sequence[Block], reading: Reading) -> tuple[list[Label], Arra
     held_by = {d: {final[v] for v in final.keys() & labels} for d, labels in by_domain.items()}
     reading.notes += _remarks(classes, held_by)
     return classes, np.concatenate(codes).astype(np.int32)
+
+
+def _typed(found: set[Label]) -> dict[Label, Label]:
+    """Each tidied label as its class: all booleans, all numbers, or else all names."""
+    if not any(isinstance(label, str) for label in found):
+        return {label: label for label in found}
+    if found <= {"True", "False", 0, 1}:
+        return {label: label in ("True", 1) for label in found}
+    return {label: str(label) for label in found}
 
 
 def refuse_near_twins(names: Sequence[Label], what: str) -> None:
@@ -98,7 +106,7 @@ def _check_count(block: Block, values: Sequence[Label | None], rows: int, readin
             f"{block.file} has {len(values):,} different labels{column} for {len(block):,} rows "
             f"({listed(sample[:3])}, ...), which look like measurements or ids. sweepd classifies, "
             f"into at most {limits.MAX_CLASSES:,} classes, and does no regression: name the "
-            "classes' column with --label, or put the values into bins"
+            "classes' column with `label`, or put the values into bins"
         )
 
 
@@ -124,8 +132,8 @@ def _missing(by_domain: dict[str, set[Label | None]], reading: Reading, guess: b
         elif without and not any(None in by_domain[domain] for domain in holders):
             raise Invalid(
                 f"the label {label!r} is in domain {holders[0]!r} but not in {without[0]!r}; "
-                f"give --unlabelled={label} if it means no label, or --unlabelled=blank if it is "
-                "a class"
+                f"give `unlabelled={label}` if it means no label, or `unlabelled=blank` if it "
+                "is a class"
             )
     if missing:
         reading.notes.append(f"Rows labelled {listed(sorted(missing, key=str))} have no label.")
@@ -133,8 +141,10 @@ def _missing(by_domain: dict[str, set[Label | None]], reading: Reading, guess: b
 
 
 def _remarks(classes: list[Label], held_by: dict[str, set[Label]]) -> list[str]:
+    partial = [domain for domain, held in held_by.items() if 0 < len(held) < len(classes)]
+    if len(partial) > 3:
+        return [f"The domains {listed(partial)} each lack some of the {len(classes):,} classes."]
     return [
-        f"Domain {domain!r} has no labelled row of {listed(c for c in classes if c not in held)}."
-        for domain, held in held_by.items()
-        if 0 < len(held) < len(classes)
+        f"Domain {d!r} has no labelled row of {listed(c for c in classes if c not in held_by[d])}."
+        for d in partial
     ]

@@ -23,6 +23,8 @@ MAX_STORED_BYTES = 64 * GIB
 MAX_TABLE_COLUMNS = 100_000
 MAX_TEXT_BYTES = 2 * GIB
 """Of one CSV or svmlight file."""
+MAX_RECORD_BYTES = GIB // 4
+"""Of one JSON or ARFF file, whose every cell becomes a Python object."""
 MAX_WORKBOOK_BYTES = GIB
 """Of one workbook, unpacked."""
 MAX_WORKBOOK_CELLS = 20_000_000

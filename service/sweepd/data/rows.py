@@ -10,7 +10,7 @@ from statistics import median
 
 import numpy as np
 
-from sweepd.data import limits
+from sweepd.data import limits, pictures
 from sweepd.data.blocks import Block, ImageFile, Reading
 from sweepd.errors import Invalid, TooLarge
 from sweepd_trainers import inputs
@@ -26,6 +26,7 @@ def common_shape(blocks: Sequence[Block], reading: Reading) -> tuple[int, ...]:
     for block in blocks:
         if 0 in getattr(block.x, "shape", ()):
             raise Invalid(f"{block.file} has no rows or no features for domain {block.domain!r}")
+    pictures.settle(blocks, reading)
     images = [block for block in blocks if block.is_images]
     matrices = [block for block in blocks if not block.is_images]
     if images and matrices:
@@ -63,7 +64,7 @@ def _width(blocks: Sequence[Block], reading: Reading) -> int:
     if square and first.transposed is None and not reading.known and _is_matlab(first):
         raise Invalid(
             f"{first.file} holds a square matrix, whose samples could be its rows or its columns; "
-            "give --samples rows or --samples columns"
+            "give `samples=rows` or `samples=columns`"
         )
     for block in blocks:
         rows, columns = block.x.shape

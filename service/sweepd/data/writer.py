@@ -5,84 +5,98 @@ import io
 import json
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
-from sweepd.data import labels, limits, rows
-from sweepd.data.blocks import Block, Reading
-from sweepd.data.dataset import MANIFEST, NAMES
+from sweepd.data import groups, labels, limits, rows
+from sweepd.data.blocks import Block, Reading, are_whole, typed
+from sweepd.data.dataset import IDS, MANIFEST, NAMES
 from sweepd.data.manifest import Domain, Manifest, Segment, Statistics
 from sweepd.errors import Invalid
-from sweepd_spaces.schema import Column
+from sweepd_spaces.schema import features
 from sweepd_trainers.contract import Array
+from sweepd_trainers.encoder import category_key
+from sweepd_trainers.matrices import thinning
+from sweepd_trainers.profiler import statistics
 
+SPARSE = 0.25
+"""Sparse files stay sparse if at most this share of their values is not 0."""
 _SPLIT_ORDER = [None, "train", "val", "test"]
+_CODED = ("category", "date")
+_STATISTICS_VALUES = 2**22
 
 
-def write(
-    folder: Path, name: str, blocks: Sequence[Block], reading: Reading, built_in: bool = False
-) -> Manifest:
+def write(folder: Path, blocks: Sequence[Block], reading: Reading, **about: Any) -> Manifest:
+    """`about` has the manifest's fields that do not come from the files."""
     blocks = _ordered(blocks)
     shape = rows.common_shape(blocks, reading)
     count = sum(map(len, blocks))
-    dtype = np.dtype(np.uint8 if len(shape) > 1 else np.float32)
+    size = count * math.prod(shape) * (1 if len(shape) > 1 else 4)
     limits.check("the data set", count, limits.MAX_ROWS, "rows")
-    size = count * math.prod(shape) * dtype.itemsize
     limits.check("the data set", size, limits.MAX_STORED_BYTES, "bytes once decoded")
     classes, y = labels.encode(blocks, reading)
 
-    tally, digests = _Tally(), bytearray()
-    # Written and not mapped: on a full disk, a write to a map kills the process.
-    with _durable(folder / "inputs.npy") as file:
-        header = {"descr": dtype.str, "fortran_order": False, "shape": (count, *shape)}
-        np.lib.format.write_array_header_1_0(file, header)
-        for block in blocks:
-            for chunk in rows.chunks(block, shape):
-                file.write(chunk.data)
-                tally.add(chunk)
-                digests += b"".join([hashlib.sha256(row.data).digest()[:8] for row in chunk])
-    _, first, group = np.unique(np.frombuffer(digests, np.uint64), True, True)
+    sparse = sum(getattr(b.x, "nnz", size) for b in blocks) <= SPARSE * count * math.prod(shape)
+    survey = _Survey(count, shape)
+    chunks = map(survey.add, (chunk for block in blocks for chunk in rows.chunks(block, shape)))
+    if sparse:
+        _write_sparse(folder, chunks)
+    else:
+        _write_dense(folder, chunks, (count, *shape))
+    duplicates = groups.first_rows(np.frombuffer(survey.digests, np.uint64))
+    joined = groups.join(blocks, duplicates, reading)
     file_rows = np.concatenate(
         [np.arange(len(b)) if b.file_rows is None else b.file_rows for b in blocks]
     )
-    for stem, array in {"labels": y, "groups": first[group], "file_rows": file_rows}.items():
-        with _durable(folder / f"{stem}.npy") as file:
-            file.write(_npy(array.astype(np.int32)))
+    for stem, array in {"labels": y, "groups": joined, "file_rows": file_rows}.items():
+        _write_array(folder, stem, array.astype(np.int32))
     _write_names(folder, blocks)
+    if reading.id_column:
+        _write_ids(folder, blocks)
 
-    domains = _domains(blocks, y)
-    inputs_fingerprint = _hash(shape, digests)
+    columns = features(reading.table)
+    names = [column.name for column in columns] or None
+    coding = [(c.kind, [*map(category_key, c.categories)]) for c in columns if c.kind in _CODED]
+    content = y.tobytes() + (joined.astype(np.int32).tobytes() if reading.group_column else b"")
+    inputs_fingerprint = _hash([*shape, *coding], survey.digests)
     layout = [(block.domain, block.split, len(block)) for block in blocks]
     manifest = Manifest(
-        name=name,
-        fingerprint=_hash([inputs_fingerprint, layout, classes, reading.columns], y.tobytes()),
+        fingerprint=_hash([inputs_fingerprint, layout, classes, names], content),
         inputs_fingerprint=inputs_fingerprint,
         kind="images" if len(shape) > 1 else "features",
         rows=count,
         shape=shape,
         classes=classes,
-        domains=domains,
-        table=[Column(name=name) for name in reading.columns or ()],
-        columns=reading.columns,
+        domains=_domains(blocks, y),
+        table=reading.table,
+        columns=names,
         label_column=reading.label_column,
         domain_column=reading.domain_column,
-        set_aside=reading.set_aside,
+        id_column=reading.id_column,
+        group_column=reading.group_column,
+        sparse=sparse,
+        set_aside={column.name: column.reason for column in reading.table if column.reason},
         first_index=reading.first_index,
-        duplicates=count - len(first),
+        duplicates=int((duplicates != np.arange(count)).sum()),
         notes=list(dict.fromkeys(reading.notes)),
-        statistics=tally.statistics(),
-        built_in=built_in,
+        statistics=Statistics(**statistics(np.concatenate(survey.sample))),
         credit=reading.options.credit,
         created=datetime.now(UTC),
+        **about,
     )
+    write_manifest(folder, manifest)
+    return manifest
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
     with _durable(folder / MANIFEST) as file:
         file.write(manifest.model_dump_json(indent=2).encode())
-    return manifest
 
 
 def _ordered(blocks: Sequence[Block]) -> list[Block]:
@@ -100,8 +114,7 @@ def _ordered(blocks: Sequence[Block]) -> list[Block]:
         if (other := seen.setdefault((name, block.split or "train"), block)) is not block:
             raise Invalid(
                 f"{other.file} and {block.file} are both the {block.split or 'train'} rows of "
-                f"domain {name!r}; join them, or give one as another domain or split, such as "
-                f"{name}:val=PATH"
+                f"domain {name!r}; join them, or give one another domain or split"
             )
     return sorted(blocks, key=lambda b: (order[b.domain], _SPLIT_ORDER.index(b.split)))
 
@@ -131,54 +144,72 @@ def _write_names(folder: Path, blocks: Sequence[Block]) -> None:
             file.write(json.dumps(names).encode())
 
 
-class _Tally:
-    """The statistics of the inputs, gathered a chunk at a time."""
+def _write_ids(folder: Path, blocks: Sequence[Block]) -> None:
+    """A slice at a time, since millions of Python's strings would outweigh the table."""
+    whole = all(map(are_whole, _id_slices(blocks)))
+    with _durable(folder / IDS) as file:
+        for i, ids in enumerate(_id_slices(blocks)):
+            file.write((b"," if i else b"[") + json.dumps(typed(ids, whole))[1:-1].encode())
+        file.write(b"]")
 
-    def __init__(self) -> None:
-        self.values = self.nonzero = self.rows = 0
-        self.whole = self.nonnegative = True
-        self.origin: Array | None = None
-        self.sums: Array = np.zeros((2, 1))
 
-    def add(self, x: Array) -> None:
-        self.values += x.size
-        self.nonzero += int(np.count_nonzero(x))
-        if x.ndim > 2:
-            return
-        self.rows += len(x)
-        self.nonnegative = self.nonnegative and bool(x.min() >= 0)
-        self.whole = self.whole and bool((x == np.rint(x)).all())
-        if self.origin is None:
-            self.origin = x[0].astype(np.float64)
-        shifted = x - self.origin
-        self.sums = self.sums + np.stack([shifted.sum(0), np.einsum("ij,ij->j", shifted, shifted)])
+def _id_slices(blocks: Sequence[Block]) -> Iterator[list[str]]:
+    return (block.id_texts(i, i + 2**16) for block in blocks for i in range(0, len(block), 2**16))
 
-    def statistics(self) -> Statistics:
-        mean, square = self.sums / max(self.rows, 1)
-        deviations = np.sqrt(np.maximum(square - mean**2, 0))
-        varying = deviations[deviations > 0]
-        return Statistics(
-            counts=self.whole and self.nonnegative,
-            nonnegative=self.nonnegative,
-            zeros=1 - self.nonzero / self.values,
-            scale_spread=float(varying.max() / np.median(varying)) if len(varying) else 1.0,
-        )
+
+def _write_dense(folder: Path, chunks: Iterable[Array], shape: tuple[int, ...]) -> None:
+    # Written and not mapped: on a full disk, a write to a map kills the process.
+    with _durable(folder / "inputs.npy") as file:
+        dtype = np.dtype(np.uint8 if len(shape) > 2 else np.float32)
+        header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        for chunk in chunks:
+            file.write(chunk.data)
+
+
+def _write_sparse(folder: Path, chunks: Iterable[Array]) -> None:
+    data, indices, counts = [], [], [np.zeros(1, np.int64)]
+    for chunk in chunks:
+        row, column = np.nonzero(chunk)
+        data.append(chunk[row, column])
+        indices.append(column.astype(np.int32))
+        counts.append(np.bincount(row, minlength=len(chunk)))
+    _write_array(folder, "data", np.concatenate(data))
+    _write_array(folder, "indices", np.concatenate(indices))
+    _write_array(folder, "indptr", np.concatenate(counts).cumsum())
+
+
+class _Survey:
+    """A digest of each row that passes, and a sample of them."""
+
+    def __init__(self, count: int, shape: tuple[int, ...]) -> None:
+        self.digests = bytearray()
+        self.sample: list[Array] = []
+        self._sampled = np.zeros(count, bool)
+        self._sampled[thinning(count, shape, _STATISTICS_VALUES)] = True
+
+    def add(self, chunk: Array) -> Array:
+        start = len(self.digests) // 8
+        self.sample.append(chunk[self._sampled[start : start + len(chunk)]])
+        self.digests += b"".join([hashlib.sha256(row.data).digest()[:8] for row in chunk])
+        return chunk
 
 
 def _hash(description: object, content: bytes | bytearray) -> str:
     return hashlib.sha256(json.dumps(description).encode() + content).hexdigest()[:32]
 
 
-def _npy(array: Array) -> bytes:
+def _write_array(folder: Path, stem: str, array: Array) -> None:
     """Through memory, because NumPy's own writes to a file hide the cause of a failure."""
     buffer = io.BytesIO()
     np.save(buffer, array)
-    return buffer.getvalue()
+    with _durable(folder / f"{stem}.npy") as file:
+        file.write(buffer.getbuffer())
 
 
 @contextmanager
 def _durable(path: Path) -> Iterator[IO[bytes]]:
-    with path.open("wb") as file:
+    with open(path, "wb", opener=partial(os.open, mode=0o600)) as file:
         yield file
         file.flush()
         os.fsync(file.fileno())

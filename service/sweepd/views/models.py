@@ -21,6 +21,8 @@ class Predictions(View):
     predictions: list[bool | int | float | str]
     names: list[str] | None = None
     """For uploaded files, the file or row that each prediction belongs to."""
+    ids: list[int | str | None] | None = None
+    """Where the rows have the data set's id column."""
 
 
 class TestPrediction(View):
@@ -32,6 +34,8 @@ class TestPrediction(View):
     prediction: bool | int | float | str
     file: str | None = None
     """The image's path in the upload, where the data set came as image files."""
+    id: int | str | None = None
+    """The row's cell of the data set's id column, where it has one."""
 
 
 class Embedding(View):

@@ -1,10 +1,9 @@
 """Downloads a benchmark on the client's machine. The server never fetches an address."""
 
-import hashlib
+import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-
-import httpx
 
 from sweepd.data.benchmarks.catalog import BENCHMARKS, Source
 from sweepd.data.parts import Upload
@@ -22,43 +21,48 @@ def fetch(name: str, folder: Path, progress: Progress | None = None) -> list[Upl
     if name not in BENCHMARKS:
         raise NotFound(unknown("benchmark", name, BENCHMARKS))
     benchmark = BENCHMARKS[name]
-    folder.mkdir(parents=True, exist_ok=True)
-    downloads = []
-    for source in benchmark.sources:
-        path = folder / source.filename
-        if not (path.exists() and _is_sound(path, source)):
-            _download(source, path, progress or (lambda *_: None))
-        downloads.append(Upload(path, source.filename, source.domain))
+    downloads = [
+        Upload(_download(source, folder, progress), source.filename, source.domain)
+        for source in benchmark.sources
+    ]
     return benchmark.prepare(downloads, folder) if benchmark.prepare else downloads
 
 
-def _is_sound(path: Path, source: Source) -> bool:
-    if source.checksum is None:
-        return True
-    algorithm, expected = source.checksum.split(":")
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest() == expected
+def _download(source: Source, folder: Path, progress: Progress | None) -> Path:
+    import pooch
 
-
-def _download(source: Source, path: Path, progress: Progress) -> None:
-    partial = path.with_name(f"{path.name}.partial")
+    pooch.get_logger().setLevel(logging.WARNING)
+    path, bar = folder / source.filename, progress and _Bar(source.filename, progress)
+    downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=60)
     try:
-        with (
-            httpx.stream("GET", source.url, follow_redirects=True, timeout=60) as response,
-            partial.open("wb") as file,
-        ):
-            response.raise_for_status()
-            size = int(response.headers.get("content-length", 0)) or None
-            for chunk in response.iter_bytes():
-                file.write(chunk)
-                progress(source.filename, response.num_bytes_downloaded, size)
-        if not _is_sound(partial, source):
-            raise Unavailable(f"{source.url} gave a file that fails its checksum {source.checksum}")
-        partial.replace(path)
-    except httpx.HTTPError as error:
-        cause = str(error).partition("\n")[0] or type(error).__name__
+        pooch.retrieve(source.url, source.checksum, source.filename, folder, downloader=downloader)
+    except OSError as error:
+        if error.errno:  # the disk's, since the errors of requests have none
+            raise
         raise Unavailable(
-            f"could not download {source.url}: {cause}; try again, or put the file at {path}"
+            f"could not download {source.url}: {error}; try again, or put the file at {path}"
         ) from error
-    finally:
-        partial.unlink(missing_ok=True)
+    except ValueError as error:
+        message = f"{source.url} gave a file that fails its checksum {source.checksum}"
+        raise Unavailable(message) from error
+    return path
+
+
+@dataclass
+class _Bar:
+    """As much of tqdm as pooch calls."""
+
+    file: str
+    progress: Progress
+    total: int = 0
+    done: int = 0
+
+    def update(self, size: int) -> None:
+        self.done += size
+        self.progress(self.file, min(self.done, self.total or self.done), self.total or None)
+
+    def reset(self) -> None:
+        self.done = 0
+
+    def close(self) -> None:
+        pass

@@ -8,35 +8,46 @@ from pathlib import PurePath
 
 from sweepd.data.blocks import Block, Reading, listed
 from sweepd.data.parts import Upload
-from sweepd.data.readers import archives, images
+from sweepd.data.readers import archives, file_names, image_lists, images, label_files, svmlight
 from sweepd.errors import Invalid
 
 _SUFFIXES = {
-    "tables": ".csv .tsv .tab .txt .data .xlsx .xlsm .parquet .pq",
-    "arrays": ".mat .npz .npy",
+    "tables": ".csv .tsv .tab .txt .data .dat .xlsx .xlsm .parquet .pq .arff .jsonl .ndjson .json",
+    "arrays": ".mat .npz .npy .h5 .hdf5 .hdf",
     "svmlight": ".svmlight .svm .libsvm",
 }
 _READERS = {suffix: reader for reader, text in _SUFFIXES.items() for suffix in text.split()}
+_PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
 
 
 def read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
     """The blocks of all the uploads, in the order in which they were given."""
     if not uploads:
-        raise Invalid("no file was given; a data set is one or more of DOMAIN=PATH, or a PATH")
-    files: dict[str, list[Upload]] = defaultdict(list)
-    blocks, order = [], []
-    for upload in uploads:
-        for found in _unpacked(upload, reading):
-            if isinstance(found, Block):
-                blocks.append(found)
-                order.append(found.file)
-            else:
-                files[_reader(found)].append(found)
-                order.append(found.filename)
-    for reader, group in files.items():
+        raise Invalid("no file was given; a data set is one or more files or folders")
+    found = [item for upload in uploads for item in _unpacked(upload, reading)]
+    blocks = [item for item in found if isinstance(item, Block)]
+    files = [item for item in found if isinstance(item, Upload)]
+    if not reading.known:
+        reading.heed("credit unlabelled")
+        files = file_names.placed(label_files.set_apart(files, reading), reading)
+    by_reader: dict[str, list[Upload]] = defaultdict(list)
+    for file in files:
+        by_reader[_reader(file)].append(file)
+    for reader, group in by_reader.items():
         blocks += import_module(f"{__name__}.{reader}").read(group, reading)
-    position = {file: i for i, file in enumerate(dict.fromkeys(order))}
+    _refuse_idle_options(uploads, reading)
+    order = dict.fromkeys(item.file if isinstance(item, Block) else item.filename for item in found)
+    position = {file: i for i, file in enumerate(order)}
     return sorted(blocks, key=lambda block: position[block.file])
+
+
+def _refuse_idle_options(uploads: Sequence[Upload], reading: Reading) -> None:
+    given = reading.options.model_dump(exclude_defaults=True)
+    if given.get("samples") == "rows":  # true of every other kind of file
+        del given["samples"]
+    if idle := [option for option in given if option not in reading.applicable]:
+        files = "rows to predict" if reading.known else listed(u.filename for u in uploads)
+        raise Invalid(f"`{idle[0]}` does not apply to {files}; leave it out")
 
 
 def _unpacked(upload: Upload, reading: Reading) -> Iterator[Block | Upload]:
@@ -46,18 +57,29 @@ def _unpacked(upload: Upload, reading: Reading) -> Iterator[Block | Upload]:
             raise Invalid(f"{upload.filename} is empty")
         if images.is_image(upload.filename):
             yield from images.read(upload, {(upload.filename,): upload.path}, reading)
+        elif (found := image_lists.parse(upload.path, (upload.filename,), reading.options)) and (
+            not found.other_columns
+        ):
+            raise Invalid(
+                f"{upload.filename} is a list of images, which came without them; give the folder "
+                "or archive that holds both"
+            )
         else:
             yield upload
         return
     members = archives.members(upload, reading)
-    used = {name: path for name, path in members.items() if images.is_image(name[-1])}
-    if used:
-        yield from images.read(upload, used, reading)
+    pictures = {name: path for name, path in members.items() if images.is_image(name[-1])}
+    used = [*pictures]
+    if pictures and (lists := image_lists.find(upload, members, reading)):
+        used += [found.name for found in lists]
+        yield from image_lists.read(upload, lists, pictures, reading)
+    elif pictures:
+        yield from images.read(upload, pictures, reading)
     else:
-        used = {name: path for name, path in members.items() if _is_data(name[-1])}
-        for name, path in used.items():
-            yield replace(upload, path=path, filename=f"{upload.filename}/{'/'.join(name)}")
-    skipped = ["/".join(name) for name in members if name not in used]
+        used = [name for name in members if _is_data(name[-1], alone=len(members) == 1)]
+        for name in used:
+            yield replace(upload, path=members[name], filename="/".join((upload.filename, *name)))
+    skipped = ["/".join(name) for name in sorted(members.keys() - used)]
     if not used:
         held = f"only {listed(skipped)}" if skipped else "nothing"
         raise Invalid(f"{upload.filename} has no images or data files: it holds {held}")
@@ -65,21 +87,24 @@ def _unpacked(upload: Upload, reading: Reading) -> Iterator[Block | Upload]:
         reading.notes.append(f"Not read in {upload.filename}: {listed(skipped)}.")
 
 
-def _is_data(filename: str) -> bool:
+def _is_data(filename: str, alone: bool) -> bool:
     name = PurePath(filename.lower())
-    return name.suffix in _READERS and name.stem not in ("readme", "license", "licence")
+    describes = name.stem in ("readme", "license", "licence") or name.suffix == ".json"
+    return name.suffix in _READERS and (alone or not describes)
 
 
 def _reader(upload: Upload) -> str:
     suffix = PurePath(upload.filename).suffix.lower()
-    if suffix in (".txt", ".data", ".dat", ""):
-        from sweepd.data.readers import svmlight
-
-        if svmlight.looks_like(upload.path):
-            return "svmlight"
+    if (suffix in (".txt", ".data", ".dat") or suffix not in _READERS) and svmlight.looks_like(
+        upload.path
+    ):
+        return "svmlight"
     if suffix not in _READERS:
+        kind = "of a kind that sweepd does not read"
+        if suffix in _PICKLES:
+            kind = "a pickle, which could run code and is never loaded"
         raise Invalid(
-            f"{upload.filename} is of a kind that sweepd does not read; save it as one of "
-            f"{' '.join(_READERS)}, or give images in a folder, .zip or .tar"
+            f"{upload.filename} is {kind}; save it as one of {' '.join(_READERS)}, or give images "
+            "in a folder, .zip or .tar"
         )
     return _READERS[suffix]

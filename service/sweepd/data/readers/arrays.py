@@ -1,121 +1,107 @@
-"""MATLAB and NumPy files: finds the samples and the labels among their variables."""
+"""MATLAB, NumPy and HDF5 files."""
 
-import math
-import re
-import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
-from sweepd.data import limits
 from sweepd.data.blocks import Block, Labels, Reading, listed, parsing
-from sweepd.data.parts import SPLIT_WORDS, Upload
-from sweepd.data.readers import matlab
-from sweepd.data.readers.archives import open_zip
-from sweepd.data.readers.matlab import Shapes
+from sweepd.data.labels import tidy
+from sweepd.data.parts import SPLIT_WORDS, Split, Upload
+from sweepd.data.readers import containers, domains, numpy_files, variables
+from sweepd.data.readers.variables import Samples
 from sweepd.errors import Invalid
-from sweepd_spaces.strict import unknown
-from sweepd_trainers.contract import Array
-from sweepd_trainers.inputs import as_pixels
 
-_SAMPLES = "x|fts|feas?|feats?|features?|data|images?|inputs?"
-_LABELS = "y|labels?|gnd|targets?|class|classes"
-_DOMAINS = dict.fromkeys(["s", "src", "source"], "source")
-_DOMAINS |= dict.fromkeys(["t", "tar", "tgt", "target"], "target")
-_TAGS = "|".join([*_DOMAINS, *SPLIT_WORDS])
+_KINDS = {".mat": "a MATLAB file", ".npy": "a NumPy file", ".npz": "a NumPy file"}
 
 
 def read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
-    return [block for upload in uploads for block in _blocks(upload, reading)]
+    reading.heed("features samples" if reading.known else "features samples pixels label")
+    blocks = [block for upload in uploads for block in _blocks(upload, reading)]
+    found = {"domain_column": reading.domain_column, "group": reading.group_column}
+    for option, variable in (found | {"id": reading.id_column}).items():
+        if variable:
+            reading.heed(option)
+    return blocks
 
 
 def _blocks(upload: Upload, reading: Reading) -> Iterator[Block]:
-    file, is_mat = upload.filename, upload.filename.lower().endswith(".mat")
-    with parsing(upload.path, file, "a MATLAB file" if is_mat else "a NumPy file"):
-        shapes = matlab.shapes(upload.path) if is_mat else _numpy_shapes(upload)
-        pairs = _pairs(file, shapes, reading)
-        wanted = {name: shapes[name] for pair in pairs.values() for name in pair if name}
-        for name, shape in wanted.items():
-            reading.allowance.spend(f"{name!r} in {file}", shape)
-        arrays = matlab.load(upload.path, wanted) if is_mat else _load_numpy(upload, list(wanted))
-    for tag, (x_name, y_name) in pairs.items():
-        domain, split = upload.domain or PurePath(file).stem, upload.split
-        if len(pairs) > 1:
-            is_split = tag.lower() in SPLIT_WORDS
-            if upload.split if is_split else upload.domain:
-                raise Invalid(
-                    f"{file} holds several {'splits' if is_split else 'domains'} "
-                    f"({listed(x for x, _ in pairs.values())}); give it as a bare PATH, or choose "
-                    "one with --features"
-                )
-            if is_split:
-                split = SPLIT_WORDS[tag.lower()]
-            else:
-                domain = _DOMAINS.get(tag.lower(), tag) or domain
-        block = Block(file, domain, split, arrays[x_name])
-        y = arrays[y_name] if y_name else None
-        _arrange(block, y, f"{x_name!r} in {file}", reading)
+    file, suffix = upload.filename, PurePath(upload.filename).suffix.lower()
+    source: Any = numpy_files if suffix in (".npy", ".npz") else containers
+    with parsing(upload.path, file, _KINDS.get(suffix, "HDF5")):
+        shapes = source.shapes(upload)
+        found = variables.find(file, shapes, reading, with_domains=not upload.domain)
+        wanted = dict.fromkeys(name for samples in found for name in samples.variables)
+        for name in wanted:
+            reading.allowance.spend(f"{name!r} in {file}", shapes[name])
+        arrays = source.load(upload, wanted)
+    if unused := [name for name in shapes if name not in wanted]:
+        reading.notes.append(f"Not read in {file}: {listed(unused)}.")
+    beside = reading.label_files.get(upload.path)
+    if beside and (len(found) > 1 or beside.key):
+        raise Invalid(f"{beside.file} must hold one label for each row of one matrix in {file}")
+    for samples, (domain, split) in zip(found, _places(upload, found), strict=True):
+        block, place = (
+            Block(file, domain, split, arrays[samples.name]),
+            f"{samples.name!r} in {file}",
+        )
+        if beside and samples.labels:
+            raise Invalid(f"{file} has labels of its own, so {beside.file} cannot be used")
+        _arrange(block, beside.values if beside else arrays.get(samples.labels), place, reading)
+        by_row = {}
+        for option, name in samples.by_row.items():
+            values = _vector(arrays[name], f"{name!r} in {file}")
+            if values.shape != (len(block),):
+                raise Invalid(f"`{option}`: {name!r} in {file} is not one value for each row")
+            by_row[option] = Labels.of_array(values)
+        yield from _divided(block, by_row, samples, upload, reading)
+
+
+def _places(upload: Upload, found: Sequence[Samples]) -> Iterator[tuple[str, Split | None]]:
+    """The domain and split of each, from the parts of their names that differ."""
+    shared = set.intersection(*(set(samples.tags) for samples in found))
+    for samples in found:
+        tags = [tag for tag in samples.tags if tag not in shared]
+        splits = [SPLIT_WORDS[tag.lower()] for tag in tags if tag.lower() in SPLIT_WORDS]
+        names = [variables.DOMAINS.get(t.lower(), t) for t in tags if t.lower() not in SPLIT_WORDS]
+        if (splits and upload.split) or (names and upload.domain):
+            what = "domain" if names and upload.domain else "split"
+            raise Invalid(
+                f"{upload.filename} holds several {what}s ({listed(s.name for s in found)}); give "
+                f"the file no {what} of its own, or choose one with `features`"
+            )
+        yield "-".join(names) or upload.own_domain, next(iter(splits), upload.split)
+
+
+def _divided(
+    block: Block, by_row: dict[str, Labels], samples: Samples, upload: Upload, reading: Reading
+) -> Iterator[Block]:
+    if "group" in by_row:
+        block.groups, reading.group_column = by_row["group"], samples.by_row["group"]
+    if ids := by_row.get("id"):
+        values = [value if isinstance(value, str) else tidy(value) for value in ids.values]
+        block.ids, reading.id_column = np.array(values, object)[ids.codes], samples.by_row["id"]
+    if (found := by_row.get("domain_column")) is None:
         yield block
-
-
-def _tagged(shapes: Shapes, role: str) -> dict[str, list[str]]:
-    """The variables that have one of a role's names, by what else their name says."""
-    forms = [f"(?:{role})()", f"(?:{role})({_TAGS})", f"(?:{role})_(.+)", f"({_TAGS})_?(?:{role})"]
-    found: dict[str, list[str]] = {}
-    for name in shapes:
-        if match := next(filter(None, (re.fullmatch(f, name, re.I) for f in forms)), None):
-            found.setdefault(match[1], []).append(name)
-    return found
-
-
-def _pairs(file: str, shapes: Shapes, reading: Reading) -> dict[str, tuple[str, str | None]]:
-    """The names of the samples and the labels of each domain or split in the file."""
-    options = reading.options
-    matrices = {name: shape for name, shape in shapes.items() if len(shape) > 1}
-    samples, labels = _tagged(matrices, _SAMPLES), _tagged(shapes, _LABELS)
-    if options.features:
-        if options.features not in shapes:
-            raise Invalid(f"{file}: {unknown('variable', options.features, shapes)}")
-        tag = next((tag for tag, names in samples.items() if options.features in names), "")
-        samples = {tag: [options.features]}
-    elif "" in samples:
-        samples = {"": samples[""]}
-    elif not samples:
-        samples = {"": [name for name, shape in matrices.items() if min(shape) > 1] or [*shapes]}
-    pairs = {}
-    for tag, names in samples.items():
-        if len(names) != 1:
-            raise Invalid(
-                f"{file} has the variables {listed(shapes) or '(none)'}; name the one that holds "
-                "the samples with --features"
-            )
-        found = labels.get(tag, [])
-        if len(samples) == 1 and options.label in shapes:
-            found = [str(options.label)]
-        elif len(samples) == 1 and (len(found) > 1 or not (found or tag)):
-            sides = shapes[names[0]]
-            fitting = [n for n, s in shapes.items() if n != names[0] and np.prod(s) in sides]
-            found = [name for name in found if name in fitting] or found or fitting
-        if reading.known:
-            found = []
-        elif found and options.label and options.label not in shapes:
-            raise Invalid(f"{file}: {unknown('variable', options.label, shapes)}")
-        if len(found) > 1:
-            raise Invalid(
-                f"{file}: {listed(found)} could each be the labels; name one with --label"
-            )
-        pairs[tag] = names[0], next(iter(found), None)
-    return dict(sorted(pairs.items(), key=lambda item: _DOMAINS.get(item[0].lower()) != "source"))
+        return
+    reading.domain_column = name = samples.by_row["domain_column"]
+    if (row := domains.first_blank(found)) is not None:
+        raise Invalid(f"{name!r} in {block.file} is blank in row {row}; every row needs a domain")
+    block.transposed = bool(block.transposed)
+    named = domains.named(found, upload, f"{name!r} in {block.file}")
+    first = np.unique(named.codes, return_index=True)[1]
+    parts = list(domains.divide(block, named))
+    yield from (parts[i] for i in np.argsort(first))
 
 
 def _arrange(block: Block, y: Any, place: str, reading: Reading) -> None:
     """Put the samples first, and attach their labels."""
     x = block.x
-    if getattr(x, "dtype", np.dtype(object)).kind not in "biuf" or not 0 < x.ndim <= 4:
-        raise Invalid(f"{place} is not a matrix of real numbers or an array of images")
-    x = x.reshape(1, -1) if x.ndim == 1 else x
+    if x.dtype.kind not in "biuf" or not x.ndim:
+        raise Invalid(f"{place} is not an array of real numbers")
+    if x.ndim == 1:
+        x = x[:, None] if np.size(y) == len(x) > 1 else x[None]
     if y is not None:
         block.labels = _labels(y, x.shape, place)
     count = len(block.labels.codes) if block.labels else None
@@ -129,64 +115,41 @@ def _arrange(block: Block, y: Any, place: str, reading: Reading) -> None:
         x = x.T if x.ndim == 2 else np.moveaxis(x, -1, 0)
     if count not in (None, x.shape[0]):
         raise Invalid(f"{place} has {x.shape[0]:,} rows but {count:,} labels")
+    block.x = x
+
+
+def _vector(values: Any, place: str) -> Any:
     try:
-        block.x = as_pixels(x) if x.ndim > 2 else x
+        values = np.atleast_1d(
+            np.squeeze(values.toarray() if hasattr(values, "toarray") else values)
+        )
+        values = np.strings.decode(values) if values.dtype.kind == "S" else values
     except ValueError as error:
-        raise Invalid(f"{place}: {error}") from error
+        raise Invalid(f"{place} are not numbers or names") from error
+    if values.dtype.kind not in "biufU":
+        raise Invalid(f"{place} are not numbers or names")
+    return values
 
 
 def _labels(y: Any, sides: tuple[int, ...], place: str) -> Labels | None:
-    try:
-        y = np.atleast_1d(np.squeeze(y.toarray() if hasattr(y, "toarray") else y))
-        y = y.astype(str) if y.dtype.kind == "S" else y
-    except ValueError as error:
-        raise Invalid(f"the labels of {place} are not numbers or names") from error
-    if y.size == 0:
+    if (y := _vector(y, f"the labels of {place}")).size == 0:
         return None
-    if y.ndim == 2 and y.dtype.kind in "biuf":
+    given = y.shape
+    if y.ndim == 2 and y.dtype.kind != "U":
         y = y if len(y) in (sides[0], sides[-1]) else y.T
         if np.isin(y, (0, 1)).all() and y.sum(axis=1).max() == 1:
             return Labels.of_array(np.where(y.any(axis=1), y.argmax(axis=1), np.nan))
-    if y.ndim > 1 or y.dtype.kind not in "biufU":
-        raise Invalid(f"the labels of {place} are not one number or name a row, nor one-hot rows")
-    return Labels.of_array(y)
-
-
-def _numpy_shapes(upload: Upload) -> Shapes:
-    if not zipfile.is_zipfile(upload.path):
-        with upload.path.open("rb") as file:
-            return {"X": _npy_shape(file, upload.filename)}
-    shapes = {}
-    with upload.path.open("rb") as file, open_zip(file, upload.filename) as archive:
-        for member in archive.namelist():
-            if member.endswith(".npy"):
-                with archive.open(member) as stream:
-                    shapes[member.removesuffix(".npy")] = _npy_shape(stream, upload.filename)
-    return shapes
-
-
-def _npy_shape(file: IO[bytes], filename: str) -> tuple[int, ...]:
-    npy = np.lib.format
-    old = npy.read_magic(file) == (1, 0)
-    shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
-    if min(shape, default=0) < 0:
-        raise ValueError(f"an array has the shape {shape}")
-    size = math.prod(shape) * dtype.itemsize
-    limits.check(f"an array in {filename}", size, limits.MAX_ARRAY_BYTES, "bytes")
-    return shape
-
-
-def _load_numpy(upload: Upload, names: list[str]) -> dict[str, Array]:
-    try:
-        loaded = np.load(upload.path, allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return {"X": loaded}
-        with loaded:
-            return {name: loaded[name] for name in names}
-    except ValueError as error:
-        if "allow_pickle" not in str(error):
-            raise
+    if y.ndim == 1:
+        return Labels.of_array(y)
+    if len(sides) == 3 and given in (sides[:2], sides[1:]):
+        bands = sides[2] if given == sides[:2] else sides[0]
         raise Invalid(
-            f"{upload.filename} holds pickled Python objects, which are never loaded; save the "
-            "samples as numbers, and names with astype(str)"
-        ) from error
+            f"{place} is one scene of {given[0]:,} × {given[1]:,} pixels with {bands:,} bands, and "
+            f"its labels are a map of those pixels; reshape it to {y.size:,} rows of {bands:,} "
+            f"features with {y.size:,} labels"
+        )
+    size = " × ".join(map(str, given))
+    raise Invalid(
+        f"the labels of {place} are {size}: several for each row, and not one-hot; a row has one "
+        "class, so keep one column of them"
+    )

@@ -29,6 +29,7 @@ def read(upload: Upload, members: Mapping[Name, Path], reading: Reading) -> Iter
     if reading.known:
         yield Block(file, own_domain, None, list(files.values()))
         return
+    reading.heed("layout")
     places = _places({name[:-1] for name in members})
     by_domain = _holds_domains(upload, {f: rest for f, (_, rest) in places.items()}, reading)
     groups: dict[tuple[str, Split | None], list[tuple[ImageFile, str | None]]] = defaultdict(list)
@@ -81,8 +82,8 @@ def _holds_domains(upload: Upload, paths: dict[Name, Name], reading: Reading) ->
     shared = len(set(classes)) < len(classes) or len(labelled) == 1
     if depth == 2 and shared and upload.domain is None:
         return True
-    fix = "give it as a bare PATH" if upload.domain else "give --layout domains"
+    fix = "give it no domain of its own" if upload.domain else "give `layout=domains`"
     raise Invalid(
         f"{upload.filename} has folders such as {'/'.join(deepest)[:200]!r}: {fix} if "
-        f"{paths[deepest][0]!r} is a domain, or --layout classes if it is a class"
+        f"{paths[deepest][0]!r} is a domain, or `layout=classes` if it is a class"
     )

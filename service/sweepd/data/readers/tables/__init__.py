@@ -1,129 +1,165 @@
-"""Tables: CSV and its relatives, Excel workbooks and Parquet."""
+"""Tables: CSV and its relatives, Excel workbooks, Parquet, JSON records and ARFF."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from sweepd.data import limits
 from sweepd.data.blocks import Block, Labels, Reading, listed
-from sweepd.data.labels import refuse_near_twins, tidy
-from sweepd.data.parts import SPLIT_WORDS, SPLITS, Split, Upload
-from sweepd.data.readers.tables import numbers
+from sweepd.data.parts import Upload
+from sweepd.data.readers import domains
+from sweepd.data.readers.tables import grouping, typed
+from sweepd.data.readers.tables.columns import Columns
+from sweepd.data.readers.tables.features import ColumnMatrix, matrices
 from sweepd.data.readers.tables.roles import Roles
-from sweepd.data.readers.tables.table import LABEL_NAMES, Table, is_text
+from sweepd.data.readers.tables.table import LABEL_NAMES, Table, distinct
 from sweepd.errors import Invalid
-from sweepd_spaces.schema import column_key
-from sweepd_trainers.contract import Array
+from sweepd_spaces.schema import Column, column_key, features
+from sweepd_trainers.cells import is_blank, trimmed
 
 
 def read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
+    reading.heed("label domain_column group id ignore")
     tables = [table.tidied(reading) for upload in uploads for table in _tables(upload, reading)]
     if reading.known:
-        return [_rows_to_predict(table, reading) for table in tables]
-    _align_unheaded(tables, reading.options.label)
-    roles = Roles(tables, reading)
-    return [block for table in tables for block in _blocks(table, roles, reading)]
+        return _rows_to_predict(tables, reading)
+    reading.heed("keep kind")
+    label = reading.options.label
+    for table in tables:
+        if beside := reading.label_files.get(table.upload.path):
+            table.add_labels(beside, label or "label")
+    widest = max((table.names for table in tables), key=len)
+    for table in tables:
+        _align_unheaded(table, [name for name in widest if name != label])
+    columns = Columns(tables)
+    roles = Roles(columns, reading)
+    reading.table = roles.schema()
+    reading.label_column, reading.domain_column, reading.group_column, reading.id_column = (
+        columns.names.get(key or "") for key in (roles.label, roles.domain, roles.group, roles.id)
+    )
+    found = matrices(tables, features(reading.table), reading)
+    _count_blanks(found, roles.domains, reading)
+    parts = zip(tables, found, roles.domains, strict=True)
+    return [block for part in parts for block in _blocks(*part, roles)]
 
 
 def _tables(upload: Upload, reading: Reading) -> Iterator[Table]:
     match PurePath(upload.filename).suffix.lower():
+        case ".parquet" | ".pq":
+            return typed.read_parquet(upload, reading)
+        case ".jsonl" | ".ndjson" | ".json":
+            return typed.read_json(upload, reading)
+        case ".arff":
+            return typed.read_arff(upload, reading)
         case ".xlsx" | ".xlsm":
             from sweepd.data.readers.tables.workbook import read
-        case ".parquet" | ".pq":
-            from sweepd.data.readers.tables.parquet import read
         case _:
             from sweepd.data.readers.tables.text import read
     return read(upload, reading)
 
 
-def _align_unheaded(tables: Sequence[Table], label: str | None) -> None:
-    """Columns that go by number keep their numbers in a table that lacks the labels."""
-    widest = max((table.names for table in tables), key=len)
+def _align_unheaded(table: Table, names: list[str]) -> None:
+    """Columns that go by number keep their numbers in a table that lacks some, such as labels."""
+    if not table.headed and len(table.names) == len(names):
+        table.rename(names)
+
+
+def _blocks(table: Table, x: ColumnMatrix, own: Labels, roles: Roles) -> Iterator[Block]:
+    domain, split = table.own_place
+    block = Block(table.upload.filename, domain, split, x, table.distinct(roles.label), table.rows)
+    if (cells := table.column(roles.group)) is not None:
+        cells = trimmed(cells)
+        if roles.by_stem:
+            cells = grouping.without_counter(cells)
+        block.groups = distinct(pc.if_else(is_blank(cells), "", cells))
+    block.ids = _ids(table, roles.id)
+    words = None if split else table.distinct(roles.split)
+    return domains.divide(block, own if roles.domain in table.by_key else None, words)
+
+
+def _ids(table: Table, key: str | None) -> pa.Array | None:
+    cells = table.column(key)
+    return cells if cells is None or pa.types.is_integer(cells.type) else trimmed(cells)
+
+
+def _count_blanks(
+    found: Sequence[ColumnMatrix], places: Sequence[Labels], reading: Reading
+) -> None:
+    """Also notes the domains that lack a column, or share none of its categories with others."""
+    columns, lacking = features(reading.table), defaultdict(list)
+    names = list(dict.fromkeys(str(name) for place in places for name in place.values))
+    for i, column in enumerate(columns):
+        blanks = [is_blank(x.columns[i]) for x in found]
+        column.blanks = int(sum(map(np.count_nonzero, blanks)))
+        if not (column.blanks or column.kind == "category"):
+            continue
+        held: dict[str, set[int]] = {name: set() for name in names}
+        for x, place, blank in zip(found, places, blanks, strict=True):
+            codes = x.columns[i].fill_null(0).to_numpy() if column.kind == "category" else 0
+            pairs = (np.asarray(codes, np.int64) * 128 + place.codes)[~blank]
+            for pair in np.unique(pairs).tolist():
+                held[str(place.values[pair % 128])].add(pair // 128)
+        column.lacking = [name for name in names if not held[name]]
+        for name in column.lacking:
+            lacking[name].append(column.name)
+        if column.kind == "category":
+            _note_strangers(column, held, reading)
+    for name in list(lacking)[:5]:
+        reading.notes.append(f"Domain {name!r} has no value of {listed(lacking[name])}.")
+
+
+def _note_strangers(column: Column, held: dict[str, set[int]], reading: Reading) -> None:
+    for name, own in held.items():
+        others = set().union(*(codes for other, codes in held.items() if other != name))
+        if own and others and not own & others:
+            some = listed((column.categories[code] for code in sorted(own)), 3)
+            reading.notes.append(
+                f"Domain {name!r} shares no value of {column.name!r} ({some}) with the others; "
+                "check that they are spelled alike."
+            )
+            return
+
+
+def _rows_to_predict(tables: Sequence[Table], reading: Reading) -> list[Block]:
+    known, options = reading.known, reading.options
+    assert known
+    wanted = [column.model_copy() for column in features(known.table)]
+    id_column = options.id or known.id_column
+    given = [options.label, options.domain_column, options.group, options.id, *options.ignore]
+    left_out = {column_key(name) for name in given if name}
     for table in tables:
-        if not table.headed and label in widest and len(table.names) == len(widest) - 1:
-            table.names = [name for name in widest if name != label]
-
-
-def _by_key(table: Table) -> dict[str, tuple[str, pa.Array]]:
-    return {column_key(n): (n, cells) for n, cells in zip(table.names, table.cells, strict=True)}
-
-
-def _matrix(table: Table, names: Sequence[str], reading: Reading) -> Array:
-    columns = _by_key(table)
-    if missing := [name for name in names if column_key(name) not in columns]:
-        other = "the model takes" if reading.known else "other files have"
-        fix = "add it" if reading.known else "add it, or leave it out of all with --ignore"
-        raise Invalid(f"{table.file} lacks the column {listed(missing)}, which {other}; {fix}")
-    used = [columns[column_key(name)] for name in names]
-    mark = reading.options.decimal or numbers.decimal_mark(table, {name for name, _ in used})
-    x = np.empty((len(names), len(table.lines)), np.float32)
-    for i, (name, cells) in enumerate(used):
-        x[i] = numbers.feature(table, name, cells, mark)
-    return x.T
-
-
-def _rows_to_predict(table: Table, reading: Reading) -> Block:
-    assert reading.known
-    names = reading.known.columns
-    if not names:  # the model learned from arrays, so the columns go by position
-        others = {*map(column_key, reading.options.ignore), *LABEL_NAMES}
-        names = [name for name in table.names if column_key(name) not in others]
-    elif not table.headed and len(table.names) == len(names):
-        table.names = names
-    return Block(table.file, table.stem, None, _matrix(table, names, reading))
-
-
-def _distinct(cells: pa.Array) -> Labels:
-    if not is_text(cells):
-        return Labels.of_array(cells.to_numpy(zero_copy_only=False))
-    encoded = cells.dictionary_encode()
-    return Labels(encoded.dictionary.tolist(), encoded.indices.to_numpy())
-
-
-def _blocks(table: Table, roles: Roles, reading: Reading) -> Iterator[Block]:
-    x, columns = _matrix(table, roles.features, reading), _by_key(table)
-    labels = _distinct(columns[roles.label][1]) if roles.label in columns else None
-    domain, split = table.upload.domain or table.sheet or table.stem, table.upload.split
-    if table.sheet and table.sheet.lower() in SPLIT_WORDS:
-        domain, split = table.stem, SPLIT_WORDS[table.sheet.lower()]
-    everywhere = np.zeros(len(x), int)
-    domains, domain_codes = [domain], everywhere
-    if roles.domain in columns:
-        domains, domain_codes = _domains(table, *columns[roles.domain])
-    splits: list[Split | None] = [split]
-    split_codes = everywhere
-    if roles.split in columns and not split:
-        words = _distinct(columns[roles.split][1])
-        splits = list(SPLITS.values())
-        codes = [splits.index(SPLIT_WORDS[str(word).lower()]) for word in words.values]
-        split_codes = np.array(codes)[words.codes]
-    group = domain_codes * len(splits) + split_codes
-    for code in np.unique(group).tolist():
-        rows = np.flatnonzero(group == code)
-        yield Block(
-            table.upload.filename,
-            domains[code // len(splits)],
-            splits[code % len(splits)],
-            x if len(rows) == len(x) else x[rows],
-            labels and labels.take(rows),
-            file_rows=rows,
-        )
-
-
-def _domains(table: Table, name: str, cells: pa.Array) -> tuple[list[str], Array]:
-    """The domains that a column names, in order, and each row's position among them."""
-    found = _distinct(cells)
-    place = f"column {name!r} of {table.file}"
-    limits.check(place, len(found.values), limits.MAX_DOMAINS, "domains")
-    names = [None if (value := tidy(text)) is None else str(value) for text in found.values]
-    if None in names:
-        row = int((found.codes == names.index(None)).argmax())
-        raise Invalid(f"{table.place(row, name)} is empty; every row needs a domain")
-    domains = sorted({str(name) for name in names})
-    refuse_near_twins(domains, f"{place}: the domains")
-    codes = np.array([domains.index(str(name)) for name in names])[found.codes]
-    if table.upload.domain and len(domains) > 1:
-        raise Invalid(f"{place} names several domains; give the file as a bare PATH")
-    return [table.upload.domain] if table.upload.domain else domains, codes
+        unlabelled = [column.name for column in known.table if column.role != "label"]
+        _align_unheaded(table, unlabelled)
+        _align_unheaded(table, [column.name for column in wanted])
+        if options.id:
+            Columns([table]).given(options.id, "id")
+        if not known.table:  # the model learned from arrays, so the columns go by position
+            others = {*left_out, *LABEL_NAMES, *map(column_key, [*table.indexes, id_column or ""])}
+            names = [name for name in table.names if column_key(name) not in others]
+            if len(names) != known.shape[0]:
+                raise Invalid(
+                    f"{table.file} has {len(names):,} columns, but the model takes "
+                    f"{known.shape[0]:,} features; leave any others out with `ignore`"
+                )
+            wanted = wanted or [Column(name=name) for name in names]
+            places = dict(zip(names, (column.name for column in wanted), strict=True))
+            table.rename([places.get(name, name) for name in table.names])
+        elif needed := [c.name for c in wanted if column_key(c.name) in left_out]:
+            raise Invalid(f"the model takes the column {listed(needed)}; it cannot be left out")
+        missing = [
+            c.name for c in wanted if column_key(c.name) not in table.by_key and not c.lacking
+        ]
+        if missing:
+            raise Invalid(
+                f"{table.file} lacks the column {listed(missing)}, which the model takes; add it, "
+                "with empty cells if there are no values"
+            )
+    reading.table = wanted
+    key = column_key(id_column) if id_column else None
+    return [
+        Block(table.file, table.upload.own_domain, None, x, None, table.rows, ids=_ids(table, key))
+        for table, x in zip(tables, matrices(tables, wanted, reading), strict=True)
+    ]

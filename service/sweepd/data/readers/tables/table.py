@@ -1,25 +1,22 @@
-"""A table as named columns, and where it starts among a file's first rows."""
+"""A table as named columns."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import PurePath
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sweepd.data.blocks import Reading, listed
-from sweepd.data.parts import Upload
+from sweepd.data.blocks import LabelFile, Labels, Reading, listed
+from sweepd.data.parts import SPLIT_WORDS, Split, Upload
 from sweepd.errors import Invalid
-from sweepd_spaces.schema import column_key
+from sweepd_spaces.schema import column_key, unique_names
+from sweepd_trainers.cells import Mark, is_blank, is_text, of_values, trimmed
 from sweepd_trainers.contract import Array
 
-HEAD_ROWS = 100
 LABEL_NAMES = ("label", "labels", "class", "target", "class label", "class_label")
 DOMAIN_NAMES = ("domain", "task")
-_NUMERIC = re.compile(r"[+−-]?[.,]?\d[\d.,\s]*([eE][+-]?\d+)?")
 _UNNAMED = re.compile(r"(unnamed: \d+|__index_level_\d+__)?")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
 
@@ -31,128 +28,114 @@ class Table:
     """For messages; with the sheet, where a workbook has several."""
     names: list[str]
     cells: list[pa.Array]
-    """Numbers, or trimmed text in which an empty cell is ""."""
+    """Numbers or trimmed text, which may be dictionary-encoded."""
     lines: Array
     """Each row's number as an editor or a spreadsheet shows it."""
     unit: str = "line"
     headed: bool = True
-    semicolons: bool = False
+    mark: Mark = "."
     sheet: str | None = None
     """Set where each sheet of a workbook is a domain or a split."""
+    first_row: int = 0
+    """How many rows lie between the names and the samples."""
+    categorical: set[str] = field(default_factory=set)
+    """The columns that the file itself declares to be categories."""
+    indexes: set[str] = field(default_factory=set)
+    """The columns that were a data frame's index."""
+    unread: dict[str, str] = field(default_factory=dict)
+    """The columns that have no cells here, and why."""
+    declared_label: str | None = None
+    rows: Array = field(init=False)
+    """Each row's place from 0 below the names, rows of empty cells counted."""
+
+    @cached_property
+    def by_key(self) -> dict[str, int]:
+        return {column_key(name): i for i, name in enumerate(self.names)}
 
     @property
-    def stem(self) -> str:
-        return PurePath(self.upload.filename).stem
+    def own_place(self) -> tuple[str, Split | None]:
+        """The domain and split of its rows, unless columns name them."""
+        if self.sheet and self.sheet.lower() in SPLIT_WORDS:
+            return self.upload.own_domain, SPLIT_WORDS[self.sheet.lower()]
+        return self.upload.domain or self.sheet or self.upload.own_domain, self.upload.split
+
+    def column(self, key: str | None, most: int | None = None) -> pa.Array | None:
+        return decoded(self.cells[self.by_key[key]][:most]) if key in self.by_key else None
+
+    def distinct(self, key: str | None) -> Labels | None:
+        return None if (cells := self.column(key)) is None else distinct(cells)
+
+    def rename(self, names: list[str]) -> None:
+        self.names = names
+        self.__dict__.pop("by_key", None)
 
     def place(self, row: int, name: str) -> str:
         return f"{self.file}, {self.unit} {self.lines[row]}, column {name[:60]!r}"
 
     def tidied(self, reading: Reading) -> "Table":
-        """Without empty rows, and without the columns that have no name."""
-        filled = [is_filled(cells) for cells in self.cells]
+        """Without empty rows and empty columns that have no name, and with no name twice."""
         rows = np.zeros(len(self.lines), bool)
         names: list[str] = []
         columns = []
         for i, (name, cells) in enumerate(zip(self.names, self.cells, strict=True)):
-            rows |= filled[i]
-            if not _UNNAMED.fullmatch(name.lower()):
-                names.append(name)
-                columns.append(cells)
-            elif filled[i].any() and names and not name:
+            if not (unnamed := _UNNAMED.fullmatch(name.lower())) and rows.all():
+                filled = rows
+            else:
+                rows |= (filled := ~is_blank(decoded(cells), [""]))
+            if unnamed and not filled.any():
+                continue
+            if not name and set(names) - self.indexes:
                 raise Invalid(f"{self.file}: column {i + 1} has values but no name; give it one")
-            elif filled[i].any():
-                reading.set_aside[name or f"column {i + 1}"] = "an index with no name"
+            names.append(name or f"Unnamed: {i}")
+            columns.append(cells)
+            self.indexes.update(names[-1:] if unnamed else ())
         if not rows.any():
             raise Invalid(f"{self.file} has no rows below its column names")
-        self._refuse_totals(np.flatnonzero(rows))
-        if twice := [key for key, n in Counter(map(column_key, names)).items() if n > 1]:
-            raise Invalid(f"{self.file} has two columns named {listed(twice)}; rename one")
-        self.names, self.lines = names, self.lines[rows]
-        self.cells = columns if rows.all() else [cells.filter(rows) for cells in columns]
+        self.rename(unique_names(names))
+        if renamed := [new for old, new in zip(names, self.names, strict=True) if old != new]:
+            reading.notes.append(f"Repeated column names became {listed(renamed)}.")
+        self.lines = self.lines[rows]
+        self.rows = np.flatnonzero(rows).astype(np.int32) + self.first_row
+        self.cells = columns
+        for i in range(0 if rows.all() else len(columns)):
+            columns[i] = columns[i].filter(rows)
+        self._refuse_totals()
         return self
 
-    def _refuse_totals(self, rows: Array) -> None:
-        for cells in filter(is_text, self.cells):
-            last = cells[rows[-1]].as_py()
-            if _TOTAL.fullmatch(last) and pc.sum(pc.equal(cells, last)).as_py() == 1:
+    def add_labels(self, labels: LabelFile, name: str) -> None:
+        if column_key(name) in self.by_key:
+            raise Invalid(f"{self.file} has labels of its own, so {labels.file} cannot be used")
+        values = labels.values.squeeze()
+        cells = of_values((values.argmax(axis=1) if values.ndim == 2 else values).tolist())
+        if labels.key:
+            key, ids = labels.key
+            if (own := self.column(column_key(key))) is None:
+                raise Invalid(f"{self.file} lacks the column {key!r}, by which {labels.file} goes")
+            cells = trimmed(cells).take(pc.index_in(trimmed(own), of_values(ids))).fill_null("")
+            self.indexes.add(self.names[self.by_key[column_key(key)]])
+        elif len(cells) != len(self.lines):
+            raise Invalid(
+                f"{self.file} has {len(self.lines):,} rows but {labels.file} {len(cells):,} labels"
+            )
+        self.cells.append(cells)
+        self.rename([*self.names, name])
+
+    def _refuse_totals(self) -> None:
+        for cells in self.cells:
+            last = cells[-1].as_py()
+            is_total = isinstance(last, str) and _TOTAL.fullmatch(last)
+            if is_total and pc.equal(decoded(cells), last).true_count == 1:
                 raise Invalid(
-                    f"{self.file}, {self.unit} {self.lines[rows[-1]]} is a row of totals "
-                    f"({last!r}), not a sample; remove it"
+                    f"{self.file}, {self.unit} {self.lines[-1]} is a row of totals ({last!r}), not "
+                    "a sample; remove it"
                 )
 
 
-def is_text(cells: pa.Array) -> bool:
-    return pa.types.is_large_string(cells.type)
+def decoded(cells: pa.Array) -> pa.Array:
+    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
 
 
-def is_filled(cells: pa.Array) -> Array:
-    filled = (
-        pc.not_equal(cells, "") if is_text(cells) else pc.invert(cells.is_null(nan_is_null=True))
-    )
-    return filled.to_numpy(zero_copy_only=False)
-
-
-def trimmed(cells: pa.Array) -> pa.Array:
-    return pc.utf8_trim_whitespace(cells.cast(pa.large_string())).fill_null("")
-
-
-def numeric_cells(row: Sequence[str]) -> int:
-    return sum(bool(_NUMERIC.fullmatch(cell)) for cell in row)
-
-
-def find_header(file: str, head: Sequence[Sequence[str]], reading: Reading) -> tuple[int, bool]:
-    """The table's first row, below any titles, and whether that row is the columns' names."""
-    filled = [sum(map(bool, row)) for row in head]
-    numeric = [numeric_cells(row) for row in head]
-    if not any(filled):
-        raise Invalid(f"{file} has no rows")
-    body = [i for i, count in enumerate(numeric) if count] or [int(np.argmax(filled))]
-    width, numbers = (np.percentile([n[i] for i in body], 75) for n in (filled, numeric))
-    wide = [i for i, count in enumerate(filled) if count > width / 2]
-    data = next((i for i in wide if numeric[i] > numbers / 2), len(head))
-    above = [i for i in wide if i < data]
-    headed = reading.options.header
-    if above and headed is not False:
-        # NumPy writes its header as a comment, so a comment serves where there is nothing else.
-        above = [i for i in above if not "".join(head[i][:1]).startswith("# ")] or above[-1:]
-        # The fullest, but for its first cell, which is empty over an index.
-        start = max(
-            above, key=lambda i: (sum(map(bool, head[i][1:])), _has_label(head[i], reading))
-        )
-        headed = True
-    else:
-        start = wide[0]
-    if headed is None:
-        headed = _numbers_are_names(file, head[start], reading)
-    if any(filled[:start]):
-        reading.notes.append(f"The table in {file} starts at row {start + 1}, below a title.")
-    return start, headed
-
-
-def column_names(row: Sequence[str], width: int, headed: bool) -> list[str]:
-    if not headed:
-        return [str(i + 1) for i in range(width)]
-    row = ["".join(row[:1]).removeprefix("# "), *row[1:]]
-    return [" ".join(cell.split()) for cell in row] + [""] * (width - len(row))
-
-
-def _has_label(row: Sequence[str], reading: Reading) -> bool:
-    given = column_key(reading.options.label or "")
-    named = {*LABEL_NAMES, "y"} | ({given} if given and not given.isdigit() else set())
-    return bool(named & set(map(column_key, row)))
-
-
-def _numbers_are_names(file: str, row: Sequence[str], reading: Reading) -> bool:
-    counted = [cell for cell in row if cell.isdigit()]
-    if reading.known and (columns := reading.known.columns):
-        return set(columns) <= set(row)
-    if _has_label(row, reading) or (
-        len(counted) > 2 and counted == [*map(str, range(len(counted)))]
-    ):
-        return True
-    if reading.known:
-        return False
-    raise Invalid(
-        f"{file} starts with numbers ({listed(row, 3)}); give --no-header if that row is a sample, "
-        "or --header if it names the columns"
-    )
+def distinct(cells: pa.Array) -> Labels:
+    """As text, which spells a float32 as the file did."""
+    encoded = (cells if is_text(cells) else trimmed(cells)).dictionary_encode()
+    return Labels(encoded.dictionary.tolist(), encoded.indices.to_numpy())

@@ -1,10 +1,14 @@
 """CSV and its relatives."""
 
 import csv
+import re
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -14,66 +18,81 @@ import pyarrow.csv
 from sweepd.data import limits
 from sweepd.data.blocks import Reading, parsing
 from sweepd.data.parts import Upload
-from sweepd.data.readers.tables.table import (
-    HEAD_ROWS,
-    Table,
-    column_names,
-    find_header,
-    numeric_cells,
-    trimmed,
-)
+from sweepd.data.readers.tables.compact import CompactColumn, runs
+from sweepd.data.readers.tables.header import HEAD_ROWS, decimal_mark, find_start, numeric_cells
+from sweepd.data.readers.tables.roles import spelling_matters
+from sweepd.data.readers.tables.table import Table
 from sweepd.errors import Invalid
+from sweepd_trainers.cells import is_text, plain
 from sweepd_trainers.contract import Array
 
 _DELIMITERS = "\t;|, "
 _HEAD_CHARACTERS = 2**22
 _SAMPLE_CHARACTERS = 2**17
+_EMPTY_LINE = re.compile(r"(?<=\n)\n")
+_WORD = re.compile(r'"[^"]*"|\S+')
+
+
+@dataclass
+class _Text:
+    path: Path
+    encoding: str
+    head: list[str]
+    """The first lines."""
+    filled: Array
+    """The number of every line that is not empty."""
 
 
 def read(upload: Upload, reading: Reading) -> Iterator[Table]:
-    file, encoding = upload.filename, reading.options.encoding
+    file = upload.filename
+    reading.heed("delimiter encoding")
     limits.check(file, upload.path.stat().st_size, limits.MAX_TEXT_BYTES, "bytes")
     with parsing(upload.path, file, "a table"):
-        lines, line_count = _scan(upload, encoding)
-        delimiter = reading.options.delimiter or max(_DELIMITERS, key=partial(_fit, lines))
-        head, ends = _head(lines, delimiter)
+        text = _scan(upload.path, file, reading.options.encoding)
+        delimiter = reading.options.delimiter or max(_DELIMITERS, key=partial(_fit, text.head))
+        if _is_aligned(text.head, delimiter):
+            text, delimiter = _scan(_with_tabs(text, reading.scratch), file, "utf-8"), "\t"
+        head, ends = _head(text.head, delimiter)
         limits.check(file, max(map(len, head), default=0), limits.MAX_TABLE_COLUMNS, "columns")
-        start, headed = find_header(file, head, reading)
-        skipped = ends[start] if headed else [0, *ends][start]
-        widths = Counter(len(row) for row in head[start + headed :] if any(row))
+        start = find_start(file, head, reading)
+        widths = Counter(len(row) for row in head[start.body :] if any(row))
         if not widths:
             raise Invalid(f"{file} has no rows below its column names")
-        width, names = widths.most_common(1)[0][0], head[start]
+        width, names = widths.most_common(1)[0][0], head[start.first]
         if len(names) == width - 1 and any(row[-1] for row in head if len(row) == width):
-            names = _with_row_names(file, names, head[start + 1 :])
-        if any(names[width:]):
-            raise _ragged(file, ends[start + 1], width, len(names))
-        reading.allowance.spend(file, (line_count, width))
-        cells, numbers = _body(upload, encoding, delimiter, skipped, width)
-    if any(f'{delimiter} "' in line for line in lines):  # Arrow keeps quotes that follow a space
-        cells = [pc.replace_substring_regex(column, '^"(.*)"$', r"\1") for column in cells]
-    if skipped + len(numbers) < line_count:
-        _refuse_open_quotes(file, cells, numbers, delimiter)
-    names = column_names(names[:width], width, headed)
-    yield Table(upload, file, names, cells, numbers, headed=headed, semicolons=delimiter == ";")
+            head[start.first] = _with_row_names(file, names, head[start.body :])
+        if any(head[start.first][width:]):
+            raise _ragged(file, ends[start.first + 1], width, len(names))
+        reading.allowance.spend(file, (len(text.filled), width))
+        table = Table(upload, file, start.names(head, width), [], text.filled, headed=start.headed)
+        table.first_row = int(start.units)
+        _read_body(table, text, delimiter, [0, *ends][start.body], reading)
+    yield table
 
 
-def _scan(upload: Upload, encoding: str) -> tuple[list[str], int]:
-    """The first lines, and how many there are in all."""
+def _scan(path: Path, file: str, encoding: str) -> _Text:
+    empty, count, last = [], 0, "\n"
     try:
-        with upload.path.open(encoding=encoding) as stream:
-            text = stream.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
-            count, last = text.count("\n"), text
-            for last in iter(partial(stream.read, 2**22), ""):
-                count += last.count("\n")
-    except UnicodeError as error:
+        with path.open(encoding=encoding) as stream:
+            first = chunk = stream.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
+            while chunk:
+                chunk, counted = last + chunk, 1
+                for match in _EMPTY_LINE.finditer(chunk) if "\n\n" in chunk else ():
+                    count += chunk.count("\n", counted, match.end())
+                    counted = match.end()
+                    empty.append(count - 1)
+                count += chunk.count("\n", counted)
+                limits.check(file, count, 2 * limits.MAX_ROWS, "lines or more")
+                last, chunk = chunk[-1], stream.read(2**22)
+    except (UnicodeError, LookupError) as error:
         raise Invalid(
-            f"{upload.filename} is not {encoding} text; save it as CSV UTF-8, or give --encoding "
-            "(cp1252 for a plain CSV from Excel, utf-16 for its Unicode text)"
+            f"{file} is not {encoding} text; save it as CSV UTF-8, or give `encoding` (cp1252 for "
+            "a plain CSV from Excel, utf-16 for its Unicode text)"
         ) from error
-    lines = [f"{line}\n" for line in text.split("\n", HEAD_ROWS)]
-    cut_short = len(lines) > HEAD_ROWS or len(text) >= _HEAD_CHARACTERS - 1
-    return lines[:-1] if cut_short else lines, count + (not last.endswith("\n"))
+    lines = [f"{line}\n" for line in first.split("\n", HEAD_ROWS)]
+    cut_short = len(lines) > HEAD_ROWS or len(first) >= _HEAD_CHARACTERS - 1
+    filled = np.delete(np.arange(1, count + 1 + (last != "\n"), dtype=np.int32), empty)
+    return _Text(path, encoding, lines[:-1] if cut_short else lines, filled)
 
 
 def _head(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
@@ -83,18 +102,47 @@ def _head(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]
     return [row for row, _ in rows], [end for _, end in rows]
 
 
+def _sample(lines: list[str], delimiter: str) -> list[list[str]]:
+    rows = _head([line[: _SAMPLE_CHARACTERS - 1] for line in lines[:30]], delimiter)[0]
+    return [row for row in rows if any(row)]
+
+
 def _fit(lines: list[str], delimiter: str) -> tuple[bool, bool, int]:
     """How well a delimiter divides the lines. Among equals the first wins, so not the comma."""
-    rows = _head([line[: _SAMPLE_CHARACTERS - 1] for line in lines[:30]], delimiter)[0]
-    rows = [row for row in rows if any(row)]
+    rows = _sample(lines, delimiter)
     divided = [row for row in rows if len(row) > 1]
     widths = Counter(map(len, divided))
     works = len(divided) > len(rows) / 2 and any(map(numeric_cells, divided))
+    if delimiter == " ":  # "a, b, 3" is no table of spaces
+        works = works and not all(re.search("[,;|\t] *[^\\d\\s]", line) for line in lines[1:3])
     return (
         works,
         works and delimiter not in ", ",
         max(widths.values(), default=0) * (delimiter != " "),
     )
+
+
+def _is_aligned(lines: list[str], delimiter: str) -> bool:
+    """Whether runs of white space, rather than each one, part the cells."""
+    if delimiter not in " \t":
+        return False
+    single = Counter(map(len, _sample(lines, delimiter)))
+    by_runs = Counter(len(_WORD.findall(line)) for line in lines[:30] if line.strip())
+    if not single or by_runs == single:
+        return False
+    (width, count), most = by_runs.most_common(1)[0], max(single.values())
+    return width <= max(single) and (count > most or (count == most and delimiter == " "))
+
+
+def _with_tabs(text: _Text, scratch: Path) -> Path:
+    with (
+        text.path.open(encoding=text.encoding) as source,
+        tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=scratch, delete=False) as copy,
+    ):
+        for line in source:
+            line = re.sub(r"^\ufeff?(# )?\s*", lambda m: "#\0" if m[1] else "", line)
+            copy.write("\t".join(_WORD.findall(line)).replace("#\0", "# ") + "\n")
+    return Path(copy.name)
 
 
 def _with_row_names(file: str, names: list[str], rows: list[list[str]]) -> list[str]:
@@ -105,63 +153,77 @@ def _with_row_names(file: str, names: list[str], rows: list[list[str]]) -> list[
     return ["", *names]
 
 
-def _body(
-    upload: Upload, encoding: str, delimiter: str, skipped: int, width: int
-) -> tuple[list[pa.Array], Array]:
-    """Every cell as text, so that nothing is guessed yet, and the line of each row."""
-    blank, ragged = [], []
+def _read_body(table: Table, text: _Text, delimiter: str, skipped: int, reading: Reading) -> None:
+    lines, width = text.filled[text.filled > skipped], len(table.names)
+    blank: list[int] = []
+    ragged: list[Invalid] = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+        at = min(row.number - skipped, len(lines)) - 1
         if row.text.replace(delimiter, "").strip(' \t"\x1a'):
-            ragged.append(_ragged(upload.filename, row.number, row.actual_columns, width))
+            ragged.append(_ragged(table.file, lines[at], row.actual_columns, width))
             return "error"
-        blank.append(row.number)
+        blank.append(at)
         return "skip"
 
     names = [str(i) for i in range(width)]
+    options = (
+        pyarrow.csv.ReadOptions(
+            use_threads=False,  # rows are numbered only then
+            block_size=max(2**21, 64 * width),
+            skip_rows=skipped,
+            column_names=names,
+            encoding=text.encoding,
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
+        ),
+        # Every cell as text, so that Arrow guesses nothing.
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    as_text = spelling_matters(table.names, reading)
+    # Arrow keeps the quotes that follow a space.
+    late_quotes = any(f'{delimiter} "' in line for line in text.head)
+    columns: list[CompactColumn] = []
     try:
-        with pa.OSFile(str(upload.path)) as source:
-            table = pyarrow.csv.read_csv(
-                source,
-                pyarrow.csv.ReadOptions(
-                    use_threads=False,  # rows are numbered only then
-                    block_size=2**25,
-                    skip_rows=skipped,
-                    column_names=names,
-                    encoding=encoding,
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=delimiter,
-                    newlines_in_values=True,
-                    ignore_empty_lines=False,
-                    invalid_row_handler=on_ragged,
-                ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-            )
+        with pa.OSFile(str(text.path)) as source, pyarrow.csv.open_csv(source, *options) as batches:
+            for run in runs(batches):
+                if late_quotes:
+                    run = [pc.replace_substring_regex(cells, '^"(.*)"$', r"\1") for cells in run]
+                if not columns:
+                    sample = [cells for cells, named in zip(run, as_text, strict=True) if not named]
+                    table.mark = decimal_mark(sample, reading, semicolons=delimiter == ";")
+                    columns = [CompactColumn(table.mark, named) for named in as_text]
+                for column in reversed(columns):
+                    column.add(run.pop())
     except pa.ArrowInvalid as error:
         if ragged:
             raise ragged[0] from error
         raise
-    lines = skipped + 1 + np.arange(len(table) + len(blank))
-    columns = table.columns[::-1]
-    del table
-    # One at a time, so that the file is not held in memory twice.
-    cells = [trimmed(columns.pop().combine_chunks()) for _ in range(width)]
-    return cells, lines[~np.isin(lines, blank)]
+    if not columns:
+        raise Invalid(f"{table.file} has no rows below its column names")
+    for column in columns:
+        table.cells.append(column.finish())
+        if len(lines) > 100_000:
+            pa.default_memory_pool().release_unused()
+    table.lines = np.delete(lines, blank)[: len(table.cells[0])]
+    if len(table.lines) + len(blank) < len(lines):
+        _refuse_open_quotes(table, delimiter)
 
 
-def _refuse_open_quotes(file: str, cells: list[pa.Array], lines: Array, delimiter: str) -> None:
+def _refuse_open_quotes(table: Table, delimiter: str) -> None:
     """A stray quote makes one cell of the rows below it."""
-    for column in cells:
+    for column in filter(is_text, map(plain, table.cells)):
         broken = pc.match_substring(column, "\n")
         for row in pc.indices_nonzero(broken).tolist() if broken.true_count else ():
             below = column[row].as_py().split("\n")[1].split(delimiter)
-            if len(below) == len(cells) and numeric_cells(below):
-                raise Invalid(f"{file}, line {lines[row]} opens a quote that it does not close")
+            if len(below) == len(table.cells) and (numeric_cells(below) or len(below) > 3):
+                line = table.lines[row]
+                raise Invalid(f"{table.file}, line {line} opens a quote that it does not close")
 
 
 def _ragged(file: str, line: int, found: int, width: int) -> Invalid:
     return Invalid(
         f"{file}, line {line} has {found:,} cells where the table has {width:,} columns; mend or "
-        "remove the line, or give --delimiter"
+        "remove the line, or give `delimiter`"
     )

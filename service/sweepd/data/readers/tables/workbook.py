@@ -13,13 +13,8 @@ from sweepd.data import limits
 from sweepd.data.blocks import Reading, listed, parsing
 from sweepd.data.parts import Upload
 from sweepd.data.readers.archives import open_zip
-from sweepd.data.readers.tables.table import (
-    HEAD_ROWS,
-    Table,
-    column_names,
-    find_header,
-    numeric_cells,
-)
+from sweepd.data.readers.tables.header import HEAD_ROWS, decimal_mark, find_start, numeric_cells
+from sweepd.data.readers.tables.table import Table
 from sweepd.errors import Invalid
 from sweepd_spaces.schema import column_key
 from sweepd_spaces.strict import unknown
@@ -30,6 +25,7 @@ warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
 
 def read(upload: Upload, reading: Reading) -> Iterator[Table]:
     file = upload.filename
+    reading.heed("sheet")
     with parsing(upload.path, file, "a workbook"), upload.path.open("rb") as stream:
         size = sum(member.file_size for member in open_zip(stream, file).filelist)
         limits.check(file, size, limits.MAX_WORKBOOK_BYTES, "bytes unpacked")
@@ -37,17 +33,19 @@ def read(upload: Upload, reading: Reading) -> Iterator[Table]:
             sheets = _sheets(file, book, reading.options.sheet)
             several = Invalid(
                 f"{file} has tables in the sheets {listed(sheet.title for sheet in sheets)}; "
-                "name one with --sheet"
+                "name one with `sheet`"
             )
             if len(sheets) > 1 and (upload.domain or reading.known):
                 raise several
+            if others := [s.title for s in book.worksheets if s not in sheets]:
+                reading.notes.append(f"Sheets not read in {file}: {listed(others)}.")
             tables = [_table(upload, sheet, len(sheets) > 1, reading) for sheet in sheets]
     # Sheets with the same columns, but for the labels, are domains.
     columns = [set(map(column_key, table.names)) - {""} for table in tables]
     if len(set.union(*columns) - set.intersection(*columns)) > 1:
         raise several
     if len(tables) > 1:
-        reading.notes.append(f"Each sheet of {file} is a domain or split; --sheet reads only one.")
+        reading.notes.append(f"Each sheet of {file} is a domain or split; `sheet` reads only one.")
     yield from tables
 
 
@@ -57,7 +55,7 @@ def _sheets(file: str, book: Any, wanted: str | None) -> list[Any]:
         sheet.reset_dimensions()  # many programs state them wrongly
     if wanted is not None:
         if wanted not in sheets:
-            raise Invalid(f"{file}: {unknown('sheet', wanted, sheets)}")
+            raise Invalid(f"`sheet`: {file} has an {unknown('sheet', wanted, sheets)}")
         return [sheets[wanted]]
     visible = [sheet for sheet in sheets.values() if sheet.sheet_state == "visible"]
     return [sheet for sheet in visible if _has_table(sheet)] or visible[:1]
@@ -65,7 +63,9 @@ def _sheets(file: str, book: Any, wanted: str | None) -> list[Any]:
 
 def _has_table(sheet: Any) -> bool:
     rows = ([*map(_text, row)] for row in sheet.iter_rows(max_row=HEAD_ROWS, values_only=True))
-    return sum(numeric_cells(row) > 0 and sum(map(bool, row)) > 1 for row in rows) > 1
+    filled = [(numeric_cells(row), sum(map(bool, row))) for row in rows]
+    with_numbers = sum(numbers > 0 and cells > 1 for numbers, cells in filled)
+    return with_numbers > 1 or sum(cells > 3 for _, cells in filled) > 10
 
 
 def _table(upload: Upload, sheet: Any, one_of_many: bool, reading: Reading) -> Table:
@@ -77,12 +77,13 @@ def _table(upload: Upload, sheet: Any, one_of_many: bool, reading: Reading) -> T
         limits.check(file, len(rows) * width, limits.MAX_WORKBOOK_CELLS, "cells or more")
     reading.allowance.spend(file, (len(rows), width))
     head = [[*map(_text, row)] for row in rows[:HEAD_ROWS]]
-    start, headed = find_header(file, head, reading)
-    body = rows[start + headed :]
+    start = find_start(file, head, reading)
+    body = rows[start.body :]
     cells = [_column([row[i] if i < len(row) else None for row in body]) for i in range(width)]
-    names, lines = column_names(head[start], width, headed), start + headed + np.arange(len(body))
+    lines, mark = start.body + 1 + np.arange(len(body)), decimal_mark(cells, reading)
     title = sheet.title if one_of_many else None
-    return Table(upload, file, names, cells, lines + 1, "row", headed, sheet=title)
+    names = start.names(head, width)
+    return Table(upload, file, names, cells, lines, "row", start.headed, mark, title, start.units)
 
 
 def _column(values: list[Any]) -> pa.Array:
