@@ -17,6 +17,12 @@ PAGE = 10_000
 LOG_CHARACTERS = 64 * 2**10
 """Kept from the end of each trial's output."""
 WARM_START_TRIALS = 300
+QUESTIONS = 200
+"""Asked for at once."""
+LABELS = 2000
+"""Given to one experiment."""
+LABEL_FILE_BYTES = 16 * 2**20
+LABEL_FILE_ROWS = 100_000
 UPLOAD_PARTS = 5000
 UPLOAD_TEXT_BYTES = 8 * 2**10
 """Of each field of an upload that is not a file."""

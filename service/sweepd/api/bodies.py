@@ -13,8 +13,9 @@ from sweepd import limits
 from sweepd.errors import Invalid, TooLarge
 from sweepd.spec import Extension, Spec, parsing
 from sweepd.views import Rows, TokenRequest
+from sweepd.views.labels import NewLabels
 
-_MODELS: tuple[type[BaseModel], ...] = (Spec, Extension, Rows, TokenRequest)
+_MODELS: tuple[type[BaseModel], ...] = (Spec, Extension, Rows, NewLabels, TokenRequest)
 _REFERENCE = "#/components/schemas/{model}"
 
 

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 import sweepd
-from sweepd.api import datasets, events, experiments, models, results, system, tokens
+from sweepd.api import datasets, events, experiments, labels, models, results, system, tokens
 from sweepd.api.auth import Unproved, authorize
 from sweepd.api.bodies import add_body_schemas
 from sweepd.api.context import PREFIX
@@ -35,7 +35,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     guarded = APIRouter(dependencies=[Depends(authorize), Depends(refuse_unused_input)])
-    for resource in (system, datasets, experiments, results, models, events, tokens):
+    for resource in (system, datasets, experiments, results, models, labels, events, tokens):
         guarded.include_router(resource.router)
     app.include_router(system.public, prefix=PREFIX)
     app.include_router(guarded, prefix=PREFIX)

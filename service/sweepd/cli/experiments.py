@@ -55,7 +55,7 @@ def run(
         return
     check_writable(model)
     with CommandSession("trials") as session:
-        _finish(session, session.submit(document).id, json, model=model, pause=True)
+        finish(session, session.submit(document).id, json, model=model, pause=True)
 
 
 @app.command()
@@ -114,7 +114,7 @@ def wait(
     from sweepd.cli.session import CommandSession
 
     with CommandSession("trials") as session:
-        _finish(session, session.find(id), json, timeout=timeout)
+        finish(session, session.find(id), json, timeout=timeout)
 
 
 @app.command()
@@ -250,7 +250,7 @@ def _started(session: "CommandSession", experiment: "Experiment", wait: bool, js
     from sweepd.cli import output
 
     if wait:
-        _finish(session, experiment.id, json)
+        finish(session, experiment.id, json)
         return
     output.note(f"{experiment.name} is {experiment.state}.")
     if session.private and experiment.state in ("queued", "running"):
@@ -258,7 +258,7 @@ def _started(session: "CommandSession", experiment: "Experiment", wait: bool, js
     output.result(experiment, json, lambda _: output.say(experiment.id))
 
 
-def _finish(
+def finish(
     session: "CommandSession",
     key: str,
     json: bool,

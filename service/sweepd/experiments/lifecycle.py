@@ -145,9 +145,15 @@ class Lifecycle:
 
     def change(self, key: str, change: Change) -> ExperimentRecord:
         """Store the fields that `change` gives for the experiment, which is locked meanwhile."""
+        return self.change_with(key, lambda _, experiment: change(experiment))
+
+    def change_with(
+        self, key: str, change: Callable[[Connection, ExperimentRecord], dict[str, Any]]
+    ) -> ExperimentRecord:
+        """`change` may write more in the same transaction."""
         with self._database.write() as connection:
             before = experiments.get(connection, key, lock=True)
-            if values := change(before):
+            if values := change(connection, before):
                 if before.state in ENDED:
                     _check_room(connection)
                 experiments.update(connection, key, revision=before.revision + 1, **values)

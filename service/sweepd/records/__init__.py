@@ -10,14 +10,24 @@ from sweepd.records.experiment import (
     ExperimentState,
     now,
 )
+from sweepd.records.label import LabelRecord
 from sweepd.records.resolved import Candidate, Observation, Resolved, RowCounts
-from sweepd.records.result import Baseline, ClassScore, Confusion, Estimate, Result, TestScore
+from sweepd.records.result import (
+    AccuracyEstimate,
+    Baseline,
+    ClassScore,
+    Confusion,
+    Estimate,
+    Result,
+    TestScore,
+)
 from sweepd.records.trial import UNFINISHED, Role, TrialRecord, TrialState
 
 __all__ = [
     "ACTIVE",
     "ENDED",
     "UNFINISHED",
+    "AccuracyEstimate",
     "Baseline",
     "Candidate",
     "ClassScore",
@@ -28,6 +38,7 @@ __all__ = [
     "Estimate",
     "ExperimentRecord",
     "ExperimentState",
+    "LabelRecord",
     "Observation",
     "Resolved",
     "Result",

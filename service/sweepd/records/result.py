@@ -35,6 +35,15 @@ class Estimate(_Stored):
         return cls(mean=mean, interval=(low, high), seeds=len(values))
 
 
+class AccuracyEstimate(_Stored):
+    """Of a model on the target's rows, from the labels that the user gave."""
+
+    accuracy: float
+    low: float
+    high: float
+    """With `low`, a 95% interval."""
+
+
 class ClassScore(_Stored):
     label: bool | int | float | str
     rows: int
@@ -101,4 +110,7 @@ class Result(_Stored):
     """The trials whose models are averaged, if there are several."""
     refit: bool = False
     notes: dict[str, str] = {}
+    labels: int = 0
+    """How many target labels, given by the user, the choice rests on."""
+    estimate: AccuracyEstimate | None = None
     created: datetime

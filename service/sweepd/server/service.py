@@ -8,6 +8,7 @@ from sweepd.results.progress import describe
 from sweepd.server.access import Authenticator, owner_token
 from sweepd.server.dashboard import DashboardProxy
 from sweepd.server.event_feed import EventFeed
+from sweepd.server.labelling.labeller import Labeller
 from sweepd.server.models import Models
 from sweepd.server.sessions import Sessions
 from sweepd.server.supervisor import Supervisor
@@ -31,6 +32,7 @@ class Service:
         self.events = EventFeed(self.database)
         self.dashboard = DashboardProxy(supervisor)
         self.lifecycle = Lifecycle(home, self.database, self.datasets, supervisor)
+        self.labeller = Labeller(home, self.database, self.datasets, self.lifecycle)
         self.models = Models(home, self.database, self.datasets, supervisor.ask)
 
     def describe(self, record: ExperimentRecord) -> Experiment:

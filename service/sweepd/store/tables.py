@@ -91,6 +91,15 @@ results = sa.Table(
     sa.Column("result", sa.JSON, nullable=False),
 )
 
+labels = sa.Table(
+    "labels",
+    metadata,
+    _owner(primary_key=True),
+    sa.Column("position", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("task", sa.Integer, nullable=False),
+    sa.Column("label", sa.Integer, nullable=False),
+)
+
 events = sa.Table(
     "events",
     metadata,

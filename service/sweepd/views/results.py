@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sweepd.records import Baseline, Estimate, TestScore
+from sweepd.records import AccuracyEstimate, Baseline, Estimate, TestScore
 from sweepd.views.base import View
 from sweepd_spaces import Objective, Value
 from sweepd_spaces.declaration import Selection
@@ -53,6 +53,10 @@ class Best(View):
     test: TestScore | None
     """Filled in when the experiment completes, if there are labels to test on."""
     baselines: list[Baseline]
+    labels: int = 0
+    """How many target labels, given by the user, the choice rests on."""
+    estimate: AccuracyEstimate | None = None
+    """Once labels were given."""
     members: list[int]
     """The trials whose models are averaged in the one that is served, if there are several."""
     refit: bool

@@ -1,0 +1,1 @@
+"""Asking for a few target labels, and keeping those that are given."""
