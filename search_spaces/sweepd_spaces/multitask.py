@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
+from sweepd_spaces import multitask_cost as cost
 from sweepd_spaces.adaptation_params import MIXED_SCALES, WIDE
 from sweepd_spaces.declaration import Declaration, Family
 from sweepd_spaces.multitask_networks import NetworkParams, off_or
@@ -68,7 +69,16 @@ class EpiConMTLParams(NetworkParams):
             raise FieldError("trainer", "epi-conmtl", "an episode needs 2 training rows or more")
 
     def passes(self) -> float:
-        return 1 + self.second_order + (self.contrast == "batch") / 2
+        return 1 + 1.5 * self.second_order + (self.contrast == "batch") / 2
+
+    def method_bytes(self, data: DataProfile) -> int:
+        contrasted = cost.batch_rows(self, data) // (1 if self.contrast == "batch" else 2)
+        return 24 * contrasted**2
+
+
+class MGDAParams(NetworkParams):
+    def method_bytes(self, data: DataProfile) -> int:
+        return 3 * data.tasks * cost.weight_bytes(self, data)
 
 
 class WeightedParams(NetworkParams):
@@ -93,10 +103,9 @@ class AdvWParams(NetworkParams):
     )
     gradient_penalty: float = hyper(10.0, "Holds each critic's slope near 1.", ge=0.1, le=100)
 
-    def memory(self, data: DataProfile | None) -> int:
-        pairs = data.tasks * (data.tasks - 1) // 2 if data else 0
-        critic = 40 * (self.hidden + CRITIC_WIDTH) * (self.batch_size + CRITIC_WIDTH)
-        return super().memory(data) + pairs * critic
+    def method_bytes(self, data: DataProfile) -> int:
+        critic = 16 * (self.hidden + CRITIC_WIDTH) * (cost.batch_rows(self, data) + CRITIC_WIDTH)
+        return data.tasks * (data.tasks - 1) // 2 * critic
 
 
 class RelationParams(NetworkParams):
@@ -122,9 +131,8 @@ class SMTLParams(RelationParams):
     )
     centroid_momentum: float = hyper(0.7, "The share of a centroid kept a step.", ge=0, le=0.99)
 
-    def memory(self, data: DataProfile | None) -> int:
-        gaps = data.tasks**2 * data.classes * self.hidden if data else 0
-        return super().memory(data) + 12 * gaps
+    def method_bytes(self, data: DataProfile) -> int:
+        return 24 * data.tasks**2 * data.classes * self.hidden
 
 
 class RTNParams(NetworkParams):
@@ -162,6 +170,9 @@ class RTNParams(NetworkParams):
 
     def passes(self) -> float:
         return 2
+
+    def method_bytes(self, data: DataProfile) -> int:
+        return 64 * (2 * cost.batch_rows(self, data)) ** 2
 
 
 def _declare(
@@ -228,7 +239,7 @@ TRAINERS: tuple[Declaration, ...] = (
     ),
     _declare(
         "mgda",
-        NetworkParams,
+        MGDAParams,
         "heads:MGDA",
         "One head a task; the shared layers follow a direction that helps every task.",
         "Sener and Koltun, 2018",

@@ -1,10 +1,10 @@
 """What the neural trainers share: the network, its input handling and the schedule."""
 
 from collections.abc import Mapping
-from math import prod
 from typing import Any, Literal
 
-from sweepd_spaces.backbones import BACKBONE_PATTERN, DEFAULT_BACKBONE, SMALL_IMAGE
+from sweepd_spaces import multitask_cost as cost
+from sweepd_spaces.backbones import BACKBONE_PATTERN, DEFAULT_BACKBONE
 from sweepd_spaces.multitask_recipes import (
     OPTIMIZERS,
     SMALLEST_IMAGE,
@@ -261,22 +261,26 @@ class NetworkParams(Params):
         """The forward passes whose activations a step holds at once, in whole batches."""
         return 1
 
+    def method_bytes(self, data: DataProfile) -> int:
+        """What a step holds beside the network's weights and activations."""
+        return 0
+
     def memory(self, data: DataProfile | None) -> int:
-        """An estimate, for a backbone up to ViT-Base if frozen, and ResNet-50 if fine-tuned."""
+        return 0 if data is None else 2 * cost.row_bytes(self, data) + self._working(data, False)
+
+    def device_memory(self, data: DataProfile | None) -> int:
         if data is None:
             return 0
-        rows, values = data.rows + data.target_rows, prod(data.shape)
-        batch = min(self.batch_size, rows) * self.passes()
-        if self.network == "frozen":
-            return 2**30 + 16 * 1024 * rows
-        if self.network == "finetune":
-            return int(2**30 + rows * values + batch * 80 * 2**20)
-        stored = 2 * rows * values * (4 if data.kind == "features" else 1)
-        dense = self.hidden * (self.layers * self.hidden + data.classes * data.tasks)
-        if self.network == "mlp":
-            return int(stored + 40 * (dense + values * self.hidden) + batch * 16 * values)
-        pixels = min(values // 3, SMALL_IMAGE**2)
-        return int(stored + 40 * dense + batch * pixels * self.channels * 40)
+        return cost.with_gpu_overhead(cost.row_bytes(self, data) + self._working(data, True))
+
+    def _working(self, data: DataProfile, on_gpu: bool) -> int:
+        step = cost.activation_bytes(self, data, on_gpu) + self.method_bytes(data)
+        if on_gpu and self.network != "finetune":
+            step *= 2  # a CUDA graph keeps its own memory
+        if backbone := self.frozen_backbone():
+            step += cost.extraction_bytes(backbone, on_gpu)
+        # Beside each weight: the optimiser's two moments, gradients and the best epoch's copy.
+        return step + 8 * cost.weight_bytes(self, data)
 
 
 _NOT_IN_PAPER = {

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from sweepd_spaces.multitask_networks import NetworkParams
+from sweepd_spaces.multitask import MGDAParams
 from sweepd_trainers.neural.trainer import N, NeuralTrainer
 
 
@@ -54,7 +54,7 @@ def min_norm_weights(gram: Tensor) -> Tensor:
     return (v / v.sum().clamp(min=1e-30)).float()
 
 
-class MGDA(Uniform[NetworkParams]):
+class MGDA(Uniform[MGDAParams]):
     """The shared layers descend the shortest mixture of the tasks' gradients; a head, its own loss.
 
     Sener and Koltun, 2018.
