@@ -2,8 +2,8 @@
 
     python -m benchmarks.device_memory [--device cuda] [--cases 0 5]
 
-On `cuda` the peak is what torch's allocator reserved. Elsewhere it is the most bytes of tensors alive
-at once, which leaves out the libraries' workspaces: networks run on `meta` in float32, and kernel
+On `cuda` the peak is what torch's allocator reserved. Elsewhere it is the most bytes of live
+tensors, which leaves out the libraries' workspaces: networks run on `meta` in float32, and kernel
 methods on torch's CPU back end. Backbones have random weights.
 """
 

@@ -69,7 +69,7 @@ class EpiConMTLParams(NetworkParams):
             raise FieldError("trainer", "epi-conmtl", "an episode needs 2 training rows or more")
 
     def passes(self) -> float:
-        return 1 + 1.5 * self.second_order + (self.contrast == "batch") / 2
+        return 1 + self.second_order + (self.contrast == "batch") / 2
 
     def method_bytes(self, data: DataProfile) -> int:
         contrasted = cost.batch_rows(self, data) // (1 if self.contrast == "batch" else 2)
@@ -142,12 +142,20 @@ class RTNParams(NetworkParams):
     entropy_weight: float = hyper(
         0.1, "The weight of the target's entropy.", search=off_or(0.01, 1), ge=0, le=100
     )
+    adapt: Literal["always", "auto"] = hyper(
+        "always",
+        "`auto` learns from the source alone unless the domains seem to be measured differently. "
+        "It is the `tuned` recipe's default while both weights are at theirs.",
+    )
 
     @classmethod
     def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
         values = super().defaults(given, data) | {"layers": 1, "hidden": 128}
+        usual = {name: cls.model_fields[name].default for name in ("mmd_weight", "entropy_weight")}
         if given.get("recipe") == "paper":
             values |= {"backbone": "alexnet", "backbone_lr": 0.1}
+        elif all(given.get(name, value) == value for name, value in usual.items()):
+            values["adapt"] = "auto"
         return values
 
     @classmethod

@@ -1,44 +1,16 @@
 """The memory that a neural trial takes. `benchmarks.device_memory` checks it."""
 
-import re
 from math import prod
 from typing import TYPE_CHECKING
 
-from sweepd_spaces.backbones import SMALL_IMAGE
+from sweepd_spaces.backbones import SMALL_IMAGE, backbone_size
 from sweepd_spaces.profile import DataProfile
 
 if TYPE_CHECKING:
     from sweepd_spaces.multitask_networks import NetworkParams
 
-MIB = 2**20
-_BACKBONES = {  # by the first match: millions of weights, and MiB of activations an image
-    "alexnet": (58, 5),
-    "resnet(10|18|34)": (22, 36),
-    "resnet(26|50)": (26, 90),
-    "giant|huge": (1150, 1700),
-    "large": (310, 600),
-    "tiny|small": (50, 120),
-    "": (90, 230),
-}
 FROZEN_FEATURES = 2048
 """Assumed, as the estimate is made before the network is loaded."""
-
-
-def with_gpu_overhead(tensors: int) -> int:
-    """Adds the gaps that torch's allocator leaves, and the workspaces of cuBLAS and cuDNN."""
-    return tensors * 5 // 4 + 256 * MIB
-
-
-def backbone_size(name: str) -> tuple[int, int]:
-    """The bytes of its weights, and of what training keeps of one 224-pixel image."""
-    weights, activations = next(v for key, v in _BACKBONES.items() if re.search(key, name))
-    return 4_000_000 * weights, MIB * activations
-
-
-def extraction_bytes(backbone: str, on_gpu: bool) -> int:
-    """While a frozen backbone runs: two copies of its weights, and a few of its layers' outputs."""
-    weights, activations = backbone_size(backbone)
-    return 2 * weights + (64 if on_gpu else 4) * activations // 6
 
 
 def row_bytes(params: "NetworkParams", data: DataProfile) -> int:
@@ -78,6 +50,6 @@ def _trunk(params: "NetworkParams", data: DataProfile) -> tuple[int, int, int]:
         return values + params.embedding_width(values) + data.tasks, 0, 0
     pixels = min(values // 3, SMALL_IMAGE**2)
     if params.network == "lenet":
-        return 4 * pixels, MIB, 400 * pixels + 4 * values
+        return 4 * pixels, 2**20, 300 * pixels + 4 * values
     channels = params.channels
-    return 20 * channels, 2000 * channels**2, (8 * channels + 100) * pixels + 4 * values
+    return 20 * channels, 2000 * channels**2, (5 * channels + 80) * pixels + 4 * values

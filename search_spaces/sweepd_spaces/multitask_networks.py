@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from sweepd_spaces import multitask_cost as cost
-from sweepd_spaces.backbones import BACKBONE_PATTERN, DEFAULT_BACKBONE
+from sweepd_spaces.backbones import BACKBONE_PATTERN, DEFAULT_BACKBONE, extraction_bytes
 from sweepd_spaces.multitask_recipes import (
     OPTIMIZERS,
     SMALLEST_IMAGE,
@@ -266,19 +266,20 @@ class NetworkParams(Params):
         return 0
 
     def memory(self, data: DataProfile | None) -> int:
-        return 0 if data is None else 2 * cost.row_bytes(self, data) + self._working(data, False)
+        if data is None:
+            return 0
+        backbone = extraction_bytes(self.frozen_backbone(), on_gpu=False)
+        return 2 * cost.row_bytes(self, data) + backbone + self._working(data, False)
 
     def device_memory(self, data: DataProfile | None) -> int:
         if data is None:
             return 0
-        return cost.with_gpu_overhead(cost.row_bytes(self, data) + self._working(data, True))
+        return self._reserved(cost.row_bytes(self, data) + self._working(data, True))
 
     def _working(self, data: DataProfile, on_gpu: bool) -> int:
         step = cost.activation_bytes(self, data, on_gpu) + self.method_bytes(data)
         if on_gpu and self.network != "finetune":
             step *= 2  # a CUDA graph keeps its own memory
-        if backbone := self.frozen_backbone():
-            step += cost.extraction_bytes(backbone, on_gpu)
         # Beside each weight: the optimiser's two moments, gradients and the best epoch's copy.
         return step + 8 * cost.weight_bytes(self, data)
 

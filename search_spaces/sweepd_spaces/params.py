@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from sweepd_spaces.backbones import extraction_bytes
 from sweepd_spaces.profile import DataProfile
 from sweepd_spaces.ranges import Condition, Dimension, Value, holds
 from sweepd_spaces.strict import Strict
@@ -78,7 +79,11 @@ class Params(Strict):
 
     def device_memory(self, data: DataProfile | None) -> int:
         """The most bytes that a trial holds on a GPU, beyond an idle worker's CUDA context."""
-        return self.memory(data)
+        return self._reserved(self.memory(data) * 3 // 2)  # torch factorises a copy
+
+    def _reserved(self, tensors: int) -> int:
+        """With a frozen backbone, the allocator's gaps, and the workspaces of cuBLAS and cuDNN."""
+        return (tensors + extraction_bytes(self.frozen_backbone(), on_gpu=True)) * 5 // 4 + 2**28
 
     @classmethod
     @cache

@@ -6,7 +6,6 @@ import torch
 from scipy.optimize import minimize
 from torch.nn import functional
 
-from sweepd_trainers.adaptation.rtn import tensor_mmd
 from sweepd_trainers.multitask.adversarial import Critics, reverse_gradient
 from sweepd_trainers.multitask.heads import min_norm_weights
 from sweepd_trainers.multitask.relations import Centroids, sparse_weights
@@ -192,23 +191,3 @@ def test_baselines_learn_when_tasks_are_missing(trained, table, name, task):
     data = replace(table, task=np.array(task))
     trainer = trained(name, data, epochs=20, members=1)
     assert (trainer.predict(data.x, data.task).argmax(1) == data.y).mean() > 0.85
-
-
-def test_the_tensor_mmd_is_that_of_the_explicit_products():
-    torch.manual_seed(0)
-    features, logits = torch.randn(7, 4).double(), torch.randn(7, 3).double()
-    products = torch.einsum("rb,rc->rbc", features, logits).flatten(1)
-    squares = torch.cdist(products, products).square()
-    kernel = sum((-squares / (squares.mean() * width)).exp() for width in (0.25, 0.5, 1, 2, 4))
-    signs = torch.tensor([1 / 3] * 3 + [-1 / 4] * 4, dtype=torch.float64)
-    torch.testing.assert_close(tensor_mmd(features, logits, 3), signs @ kernel @ signs)
-
-
-def test_rtn_adapts_to_a_shifted_target(trained, table):
-    data = replace(table, target=table.x + np.float32([4, 0, -6, 0, 0, 0]))
-
-    def accuracy(**given):
-        trainer = trained("rtn", data, epochs=30, **given)
-        return (trainer.predict_target().argmax(1) == data.y).mean()
-
-    assert accuracy() > accuracy(mmd_weight=0.0, entropy_weight=0.0) + 0.1

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks import device_memory
 from sweepd_spaces import multitask
 from sweepd_trainers import Context
 from sweepd_trainers.features import feature_notes, frozen_features
@@ -88,3 +89,9 @@ def test_frozen_features_agree_with_the_cpus(images, weights_folder, precision, 
     )
     np.testing.assert_allclose(on_gpu, on_cpu, atol=error)
     assert "failed" not in str(feature_notes("test_vit", "cuda"))
+
+
+@pytest.mark.parametrize("case", [device_memory.CASES[i] for i in (0, 8, 13, 20)], ids=str)
+def test_the_device_memory_estimate_covers_the_allocators_peak(case):
+    peak, estimate = device_memory.measure(*case, gpu=True)
+    assert peak < estimate

@@ -48,6 +48,7 @@ OWN_OPTIONS = [
     (declaration.name, option)
     for declaration in multitask.TRAINERS
     for option in sorted(declaration.params.model_fields.keys() - NetworkParams.model_fields.keys())
+    if option != "adapt"
 ]
 
 

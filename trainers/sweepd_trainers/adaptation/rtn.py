@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from sweepd_spaces.multitask import RTNParams
+from sweepd_trainers.adaptation.diagnosis import examine
 from sweepd_trainers.contract import TrainingData
 from sweepd_trainers.neural.trainer import NeuralTrainer
 
@@ -30,6 +31,12 @@ class RTN(NeuralTrainer[RTNParams]):
         assert data.target is not None
         super().start(data)
         self._target = self.on_device("target", data.target)
+        self._adapts = bool(self.params.mmd_weight or self.params.entropy_weight)
+        if self._adapts and self.params.adapt == "auto":
+            found = examine(data, self.context)
+            self._adapts, self._notes["shift"] = found.calls_for_adapting, found.sentence()
+            if not self._adapts:
+                self._notes["adapt"] = "RTN learned from the source alone; `adapt: always` adapts."
 
     def prepare(self) -> None:
         first, second = (nn.Linear(self.shape.classes, self.shape.classes) for _ in range(2))
@@ -38,6 +45,8 @@ class RTN(NeuralTrainer[RTNParams]):
         self.residual = self.extras.residual = nn.Sequential(first, nn.ReLU(), second)
 
     def loss(self, x: Tensor, y: Tensor, task: Tensor) -> Tensor:
+        if not self._adapts:  # target rows would still move BatchNorm's statistics
+            return self.cross_entropy(self.network(x)[1][:, 0], y)
         rows = torch.randint(len(self._target), (len(x),), device=self.device)
         features, logits = self.network(torch.cat([x, self.augmented(self._target[rows])]))
         source, target = logits[:, 0].split(len(x))
