@@ -26,11 +26,12 @@ import torch
 
 from benchmarks.plain_epi import PlainEpi
 from sweepd.config.settings import Settings
-from sweepd.data.splits.splits import Splits, plan
+from sweepd.data.splits.splits import Splits, make_splits
 from sweepd.data.store import DatasetStore
 from sweepd.spec import Spec, parsing
 from sweepd_spaces import catalog
 from sweepd_trainers import Context
+from sweepd_trainers.evaluation import evaluate
 from sweepd_trainers.trial import TrialRun
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "epi-conmtl"
@@ -58,7 +59,7 @@ class Bench:
         spec = parsing.validate(Spec, parsing.parse(file.read_bytes()))
         declaration = catalog.find(spec.trainer)
         assert spec.data is not None
-        division = plan(self.datasets.open(spec.data.dataset), spec.data, declaration.family)
+        division = make_splits(self.datasets.open(spec.data.dataset), spec.data, declaration.family)
         params = declaration.params.resolve(spec.params, division.profile)
         context = replace(self.context, seed=spec.search.seed + seed)
         trial = TrialRun(declaration, params, division.problem, division.selection, context=context)
@@ -74,7 +75,8 @@ class Bench:
         start = self.clock()
         trial, division = self.trial(file, seed)
         curve = [round(trial.step()["val_accuracy"], 4) for _ in range(trial.params.steps())]
-        test = division.score(trial.test_predictions())
+        scores = evaluate(trial.outputs(), division.truth(), intervals=False)
+        test = {name: scores[name] for name in ("accuracy", "per_task")}
         result = {"spec": str(file), "seed": seed, "test": test, "epoch": trial.best["step"]}
         return result | {"seconds": round(self.clock() - start, 1), "validation": curve}
 

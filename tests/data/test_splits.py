@@ -328,3 +328,22 @@ def test_many_pairs_take_memory_by_their_rows(add_arrays, monkeypatch):
     monkeypatch.setattr(pairs, "MAX_PAIRED_SCORES", 10**5)
     with pytest.raises(FieldError, match="the pairs hold over"):
         adapt(dataset, pairs="all")
+
+
+@pytest.mark.parametrize("folds", [1, None])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_group_stays_on_one_side_of_every_split(add, folds, seed):
+    rng = np.random.default_rng(seed)
+    patient, site = rng.integers(0, 30, 300), rng.choice(["north", "south"], 300)
+    columns = {"patient": patient, "site": site, "x": rng.normal(size=300), "label": patient % 2}
+    pd.DataFrame(columns).sort_values("site").to_csv("t.csv", index=False)
+    dataset = add("t.csv", group="patient", domain_column="site")
+    planned = multitask(dataset, folds=folds, seed=seed)
+    part, patients = planned.problem.parts[0], pd.read_csv("t.csv").patient.to_numpy()
+    held = sides(planned)
+    if part.folds is not None:
+        held = [*(part.scored.index[part.folds == k] for k in range(5)), part.test.index]
+    each = [set(patients[dataset.file_rows[rows]]) for rows in held]
+    assert all(each) and sum(map(len, each)) == len(set(patient))
+    assert "No group of 'patient'" in planned.description
+    assert "of the groups of 'patient' both" in adapt(dataset, target="north").description

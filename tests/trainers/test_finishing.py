@@ -1,6 +1,7 @@
 """From a search's trials to the final model."""
 
 import io
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -112,3 +113,15 @@ def test_baselines_run_once_and_one_that_fails_is_noted():
     (commonest,) = first.baselines
     assert commonest is second.baselines[0] and not commonest.outputs.test.predicted.any()
     assert "unknown trainer" in first.notes["baseline no-such"]
+
+
+def test_a_label_free_result_says_what_shift_was_seen_in_the_users_class_names():
+    x = X + 5 * (2 * Y[:, None] - 1) * (np.arange(6) < 2).astype(np.float32)
+    target = TEST.index[Y[TEST.index] == 1][:200]
+    part = Part(("b",), replace(TRAIN, task=0 * TRAIN.y), None, RowSet(target, 0 * target), target)
+    problem = replace(PROBLEM, key="shifted", inputs=x.astype(np.float32), parts=(part,))
+    asked = request(("logistic", {}), problem=problem, selection="label-free", auto=True)
+    finished = finish(asked, Context())
+    shares = re.search(r"no (\d+)% \(\d+%\), yes \d+% \((\d+)%\)\.$", finished.notes["shift"])
+    assert int(shares[1]) < 10 and int(shares[2]) == round(100 * TRAIN.y.mean())
+    assert finished.outputs.test.scores[:, 1].mean() > 0.9

@@ -19,8 +19,10 @@ def size_of(value: Any) -> int:
         return size_of((value.data, value.indices, value.indptr))
     if dataclasses.is_dataclass(value):
         return size_of([getattr(value, field.name) for field in dataclasses.fields(value)])
-    if isinstance(value, dict | BaseModel):
-        return size_of(list(dict(value).values()))
+    if isinstance(value, BaseModel):
+        return size_of(vars(value))
+    if isinstance(value, dict):
+        return size_of(list(value.values()))
     if isinstance(value, bytes | str):
         return len(value)
     return sum(map(size_of, value)) if isinstance(value, list | tuple) else 64

@@ -114,10 +114,6 @@ class TrialRun:
         each = [fit.data.notes for fit in self.fits] + [t.notes() for t in self.trainers]
         return {name: note for notes in each for name, note in notes.items()}
 
-    def test_predictions(self) -> Array:
-        """The best step's class index for each part's test rows, in order. Ends training."""
-        return self.outputs().test.predicted
-
     def outputs(self) -> Outputs:
         """The best step's probabilities and answers. Ends training."""
         test, held_out, first_task = [], [], 0

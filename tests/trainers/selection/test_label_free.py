@@ -57,7 +57,9 @@ class Pair:
             defaults=defaults,
             context=self.context,
         )
-        return trial.run()["label_free_score"], (trial.test_predictions() == self.truth).mean()
+        return trial.run()["label_free_score"], (
+            trial.outputs().test.predicted == self.truth
+        ).mean()
 
     def search(self, trials, dimensions=None):
         """The accuracy of the defaults, and of the trial with the highest score."""

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from sweepd_spaces import Value, catalog
+from sweepd_spaces import Params, catalog
 from sweepd_spaces.backbones import photographs
 from sweepd_spaces.declaration import mean_metric
 from sweepd_trainers.contract import Context
 from sweepd_trainers.finishing import averaging, training
 from sweepd_trainers.finishing.request import BaselineRun, Entry, Finished, FinishRequest
+from sweepd_trainers.finishing.shift_note import shift_notes
 from sweepd_trainers.model import Model
 from sweepd_trainers.outputs import Outputs
 
@@ -37,6 +38,9 @@ def finish(request: FinishRequest, context: Context) -> Finished:
     for name in request.baselines:
         with _noted(notes, f"baseline {name}"):
             baselines.append(_baseline(name, request, context, finished.refit))
+    if request.selection == "label-free":
+        with _noted(notes, "shift"):
+            notes |= shift_notes(request, _baseline_params("logistic", request), context)
     defaults = None
     with _noted(notes, "refitting the defaults"):
         defaults = _defaults(request, context, finished)
@@ -103,14 +107,12 @@ def _defaults(request: FinishRequest, context: Context, finished: Finished) -> O
 
 def _baseline(name: str, request: FinishRequest, context: Context, refit: bool) -> BaselineRun:
     """With its defaults, on the rows that the final model learned from."""
-    params = catalog.find(name).params.resolve(
-        _same_features(name, request), request.problem.profile
-    )
-    if name == "commonest":  # a threshold would make it answer another class
+    params = _baseline_params(name, request)
+    scored_by = mean_metric(request.selection, request.metrics[0])
+    if name == "commonest" and request.metrics[0] != "accuracy":
+        # A threshold would make it answer another class. A label-free score then has other units.
         request = replace(request, metrics=["accuracy", *request.metrics])
-        scored_by = mean_metric(request.selection, request.metrics[1])
-    else:
-        scored_by = mean_metric(request.selection, request.metrics[0])
+        scored_by = "" if request.selection == "label-free" else scored_by
 
     def run() -> BaselineRun:
         values = params.model_dump()
@@ -121,16 +123,17 @@ def _baseline(name: str, request: FinishRequest, context: Context, refit: bool) 
             outputs = averaging.average_outputs(request, [again.outputs], [1])[0]
         return BaselineRun(name, score, outputs)
 
-    key = request.problem.key, request.selection, tuple(request.metrics), refit
+    key = request.problem.key, request.selection, tuple(request.metrics), scored_by, refit
     return context.cache.get((*key, name, params.model_dump_json()), run)
 
 
-def _same_features(name: str, request: FinishRequest) -> dict[str, Value]:
-    """The winner's backbone, if it has one: it is at hand, and it makes the comparison fair."""
+def _baseline_params(name: str, request: FinishRequest) -> Params:
+    """With the winner's backbone, if it has one: it is at hand, and the comparison is fair."""
     winner = request.entries[0]
     params = catalog.find(winner.trainer).params.model_validate(winner.params)
     backbone = params.frozen_backbone()
     if backbone is None and photographs(request.problem.profile):
         backbone = str(params.active().get("backbone") or "") or None
-    takes_one = "backbone" in catalog.find(name).params.model_fields
-    return {"backbone": backbone} if backbone and takes_one else {}
+    declared = catalog.find(name).params
+    given = {"backbone": backbone} if backbone and "backbone" in declared.model_fields else {}
+    return declared.resolve(given, request.problem.profile)

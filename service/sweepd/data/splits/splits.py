@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from sweepd_spaces.declaration import Family, Selection
 from sweepd_spaces.strict import FieldError
 from sweepd_trainers.contract import Array
 from sweepd_trainers.encoder import Encoder
-from sweepd_trainers.evaluation import Truth, evaluate
+from sweepd_trainers.evaluation import Truth
 from sweepd_trainers.outputs import ClassScores, Outputs
 from sweepd_trainers.problem import Label, LearningProblem, Part, RowSet, sorted_order
 from sweepd_trainers.profiler import profile
@@ -75,9 +75,6 @@ def _trained_classes(dataset: Dataset, division: Division) -> list[int]:
     test labels nor the spelling of the labels can change a trial."""
     trained = dataset.labels[_each_once(task.train for part in division.parts for task in part)]
     return trained[np.sort(np.unique(trained, return_index=True)[1])].tolist()
-
-
-plan = make_splits
 
 
 @dataclass(frozen=True)
@@ -206,13 +203,6 @@ class Splits:
         votes = np.arange(len(self.problem.classes)) == np.asarray(predictions)[:, None]
         scores = votes.astype(np.float32)
         return Outputs(ClassScores(self.test.index, self.test.task, scores, predictions))
-
-    def score(self, predictions: Array) -> dict[str, Any] | None:
-        found = evaluate(self.outputs_of(predictions), self.truth(), intervals=False)
-        return found and {name: found[name] for name in ("accuracy", "per_task")}
-
-    def prediction_rows(self, predictions: Array) -> Iterator[tuple[Label | None, ...]]:
-        return self.prediction_table(self.outputs_of(predictions))[1]
 
     def test_labels(self) -> list[Label | None]:
         """The true label of each test row, for pictures of a finished experiment."""
