@@ -109,9 +109,9 @@ def test_a_submit_whose_reply_is_lost_makes_one_experiment(relay, relayed):
 def test_an_extension_whose_reply_is_lost_is_not_repeated(relay, relayed):
     ended = relayed.wait(relayed.submit({"trainer": "probe", "budget": {"trials": 1}}))
     relay.lose_replies = 1
-    with pytest.raises(errors.Unavailable, match="was lost"):
-        relayed.extend(ended, trials=2)
+    relayed.extend(ended, trials=2)
     assert relayed.wait(ended).progress.done == 3
+    assert [change.action for change in relayed.changes(ended)] == ["extend", "submit"]
 
 
 def test_waiting_rides_out_a_server_that_is_away(relay, relayed):

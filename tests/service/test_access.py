@@ -19,6 +19,10 @@ def holder(server, name, access):
     return httpx.Client(base_url=server.http.base_url, headers=headers), secret
 
 
+def filled(server, path, key):
+    return server.url + re.sub(r"{[\w:]+}", "0", path.replace("{id}", key))
+
+
 def test_every_route_but_health_and_the_schema_needs_a_token(server):
     paths = httpx.get(f"{server.url}/openapi.json").json()["paths"]
     with httpx.Client(base_url=server.url) as stranger:
@@ -76,7 +80,7 @@ def test_only_its_submitter_and_the_owner_change_an_experiment(server):
     before = server.wait(key)
     paths = httpx.get(f"{server.url}/openapi.json").json()["paths"]
     statuses = {
-        path.rpartition("/")[2]: bob.request(method, server.url + path.format(id=key)).status_code
+        path.rpartition("/")[2]: bob.request(method, filled(server, path, key)).status_code
         for path, methods in paths.items()
         for method in methods
         if method != "get" and "/experiments/{id}" in path
@@ -93,7 +97,7 @@ def test_only_its_submitter_and_the_owner_change_an_experiment(server):
 def test_no_route_drops_a_query_parameter_or_a_body(server):
     key = server.run(**SPEC)
     for path, methods in httpx.get(f"{server.url}/openapi.json").json()["paths"].items():
-        url = server.url + re.sub(r"{\w+}", "0", path.replace("{id}", key))
+        url = filled(server, path, key)
         for method in methods if not path.endswith(("health", "spec-schema")) else ():
             reply = server.http.request(method, url, params={"colour": "red"})
             assert reply.status_code == 422, (method, path)

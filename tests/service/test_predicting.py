@@ -100,9 +100,9 @@ def test_batches_hold_the_rows_that_were_sent(rows, indent, task_first):
     fields = [("rows", rows), ("task", "]},")][:: -1 if task_first else 1]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_rows, "BATCH_CHARACTERS", 16)
-        batches, task = json_rows.read(json.dumps(dict(fields), indent=indent).encode())
+        batches, other = json_rows.read(json.dumps(dict(fields), indent=indent).encode())
     assert [row for batch in batches for row in json.loads(batch.json)] == rows
-    assert (sum(batch.rows for batch in batches), task) == (len(rows), "]},")
+    assert (sum(batch.rows for batch in batches), other.task) == (len(rows), "]},")
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,8 @@ def test_one_endless_row_is_refused(monkeypatch):
 
 @pytest.fixture
 def tuned(server):
-    return server.run(trainer="mtuda-rls", data={"dataset": "two-gaussians"}, budget={"trials": 1})
+    spec = {"data": {"dataset": "two-gaussians"}, "budget": {"trials": 1}, "baselines": False}
+    return server.run(trainer="mtuda-rls", **spec)
 
 
 def test_many_rows_are_answered_in_order_and_a_bad_one_is_named(server, tuned):
@@ -152,7 +153,7 @@ def test_many_rows_are_answered_in_order_and_a_bad_one_is_named(server, tuned):
 def test_a_damaged_model_file_is_named_and_never_served(server, tuned):
     base, body = f"/experiments/{tuned}", {"rows": [[0, 0]]}
     whole, answer = server.http.get(f"{base}/model").content, server.post(f"{base}/predict", body)
-    files = (server.home / "experiments" / tuned).glob("*model.zip")
+    files = (server.home / "experiments" / tuned).rglob("*model.zip")
     files, middle = [file for file in files if file.read_bytes() == whole], len(whole) // 2
     flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
     damage = [("empty", b""), ("damaged", whole[:middle]), ("damaged", flipped), ("missing", None)]
@@ -165,3 +166,15 @@ def test_a_damaged_model_file_is_named_and_never_served(server, tuned):
     for file in files:
         file.write_bytes(whole)
     assert server.post(f"{base}/predict", body) == answer
+
+
+@pytest.mark.parametrize(
+    "data", [{"dataset": "two-gaussians"}, {"dataset": "mini-digits", "pairs": "all"}], ids=str
+)
+def test_the_example_for_predict_runs(server, data):
+    sizes = {"train_size": 30}
+    key = server.run(
+        trainer="nearest-neighbor", data=data | sizes, baselines=False, budget={"trials": 1}
+    )
+    example = server.get(f"/experiments/{key}/predict/example")
+    assert len(server.post(f"/experiments/{key}/predict", example)["predictions"]) == 1

@@ -12,10 +12,10 @@ from starlette.requests import ClientDisconnect
 from sweepd import limits
 from sweepd.errors import Invalid, TooLarge
 from sweepd.spec import Extension, Spec, parsing
-from sweepd.views import Rows, TokenRequest
+from sweepd.views import Caps, Rows, TokenRequest
 from sweepd.views.labels import NewLabels
 
-_MODELS: tuple[type[BaseModel], ...] = (Spec, Extension, Rows, NewLabels, TokenRequest)
+_MODELS: tuple[type[BaseModel], ...] = (Spec, Extension, Rows, NewLabels, TokenRequest, Caps)
 _REFERENCE = "#/components/schemas/{model}"
 
 
@@ -37,7 +37,9 @@ async def whole(request: Request, limit: int) -> bytes:
 
 
 async def _document(request: Request) -> Any:
-    return await run_in_threadpool(parsing.parse, await whole(request, limits.BODY_BYTES))
+    body = await whole(request, limits.BODY_BYTES)
+    request.state.document = await run_in_threadpool(parsing.parse, body)  # for the change's record
+    return request.state.document
 
 
 Document = Annotated[Any, Depends(_document)]

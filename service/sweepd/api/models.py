@@ -19,16 +19,20 @@ from sweepd.api.context import TABLES, Id, Served, TableFormat, attachment, down
 from sweepd.api.waiting import result_of
 from sweepd.data.dataset import Damaged
 from sweepd.data.manifest import Manifest
+from sweepd.records import ExperimentRecord
 from sweepd.scheduler.ipc import ModelFile
 from sweepd.server import json_rows, predicting
+from sweepd.server.example_rows import example_row
 from sweepd.server.model_queue import Job
 from sweepd.server.predicting import Answers
 from sweepd.server.service import Service
+from sweepd.spec import parsing
 from sweepd.views import Embedding, Predictions, Rows, TestPrediction
 
 router = APIRouter(prefix="/experiments/{id}", tags=["models"])
 
-_FILES = {uploads.MULTIPART: uploads.described({"task": {"type": "string"}}, [])}
+_FIELDS = {"task": {"type": "string"}, "probabilities": {"type": "boolean"}}
+_FILES = {uploads.MULTIPART: uploads.described(_FIELDS, [])}
 
 
 @router.get(
@@ -57,7 +61,9 @@ def get_predictions(
     response_model=Predictions,
     openapi_extra=described(Rows, {"rows": [[-1, -1], [2, 0]]}, **_FILES),
 )
-async def predict(id: Id, request: Request, service: Served) -> Response:
+async def predict(
+    id: Id, request: Request, service: Served, probabilities: bool = False
+) -> Response:
     """Classify new rows sent as JSON, or uploaded tables, arrays, images or archives."""
     model = await run_in_threadpool(service.models.check_predicts, id)
     if request.headers.get("content-type", "").startswith(uploads.MULTIPART):
@@ -66,10 +72,18 @@ async def predict(id: Id, request: Request, service: Served) -> Response:
             job, columns = await run_in_threadpool(_files_job, service, id, model, form, folder)
     else:
         body = await whole(request, limits.ROWS_BODY_BYTES)
-        job, columns = await run_in_threadpool(_rows_job, service, id, model, body)
-    return StreamingResponse(
-        _reply(await result_of(job, request), columns), media_type="application/json"
-    )
+        job, columns = await run_in_threadpool(_rows_job, service, id, model, body, probabilities)
+    reply = _reply(await result_of(job, request), columns)
+    return StreamingResponse(reply, media_type="application/json")
+
+
+@router.get("/predict/example", response_model_exclude_defaults=True)
+def get_predict_example(id: Id, service: Served) -> Rows:
+    """A body for `predict`, with one made-up row of the shape that this model takes."""
+    service.models.check_predicts(id)
+    record, manifest = _learned_from(service, id)
+    by_pair = record.spec.data and record.spec.data.pairs
+    return Rows(rows=[example_row(manifest)], task=record.resolved.tasks[0] if by_pair else None)
 
 
 @router.get("/embedding")
@@ -78,40 +92,41 @@ async def get_embedding(id: Id, request: Request, service: Served) -> Embedding:
     return await result_of(await run_in_threadpool(service.models.embedding_job, id), request)
 
 
-def _manifest(service: Service, key: str) -> Manifest:
+def _learned_from(service: Service, key: str) -> tuple[ExperimentRecord, Manifest]:
     with reading(service, key) as (_, record):
-        return service.datasets.get(record.dataset or "")
+        return record, service.datasets.get(record.dataset or "")
 
 
 def _rows_job(
-    service: Service, key: str, model: ModelFile, body: bytes
+    service: Service, key: str, model: ModelFile, body: bytes, probabilities: bool
 ) -> tuple[Job[Answers], dict[str, Any]]:
+    """With the fields of `Predictions` that come from the rows."""
     from sweepd.data.prediction import ids_in
 
-    parts, task = json_rows.read(body)
-    steps = predicting.predict(model, parts, task, False)
-    ids = None
+    parts, given = json_rows.read(body)
+    probabilities, ids = probabilities or given.probabilities, None
     # A model outlives damage to its data set, which only names the id column here.
     with suppress(Damaged):
-        if parts[0].json.lstrip("[ \t\r\n")[:1] == "{" and (
-            column := _manifest(service, key).id_column
-        ):
+        named = parts[0].json.lstrip("[ \t\r\n").startswith("{")
+        if named and (column := _learned_from(service, key)[1].id_column):
             ids = ids_in((row for part in parts for row in json.loads(part.json)), column)
-    return Job(steps, len(parts), (model, hashlib.sha256(body).digest())), {"ids": ids}
+    steps = predicting.predict(model, [part.json for part in parts], given.task, probabilities)
+    same = model, probabilities, hashlib.sha256(body).digest()
+    return Job(steps, len(parts), same), {"ids": ids}
 
 
 def _files_job(
     service: Service, key: str, model: ModelFile, form: uploads.Form, folder: Path
 ) -> tuple[Job[Answers], dict[str, Any]]:
-    """With the fields of `Predictions` that come from the files."""
     from sweepd.data.prediction import read_rows
 
-    manifest = _manifest(service, key)
-    task = form.take("task")
+    fields = {name: text for name in _FIELDS if (text := form.take(name)) is not None}
+    given = parsing.validate(Rows, {"rows": form.files, **fields})
+    _, manifest = _learned_from(service, key)
     rows, names, ids = read_rows(form.files, manifest, form.options(), folder)
     parts = predicting.batches(rows)
-    job = Job(predicting.predict(model, parts, task, False), len(parts))
-    return job, {"names": names, "ids": ids}
+    steps = predicting.predict(model, parts, given.task, given.probabilities)
+    return Job(steps, len(parts)), {"names": names, "ids": ids}
 
 
 def _reply(answers: Answers, columns: dict[str, Any]) -> Iterator[bytes]:
@@ -124,5 +139,5 @@ def _reply(answers: Answers, columns: dict[str, Any]) -> Iterator[bytes]:
                 yield (b"," if j else b"[") + to_json(batch.tolist(), inf_nan_mode="null")[1:-1]
             yield b"]"
         else:
-            yield to_json(columns.get(name))
+            yield to_json(columns.get(name), inf_nan_mode="null")
     yield b"}"

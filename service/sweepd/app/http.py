@@ -9,7 +9,17 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 import sweepd
-from sweepd.api import datasets, events, experiments, labels, models, results, system, tokens
+from sweepd.api import (
+    changes,
+    datasets,
+    events,
+    experiments,
+    labels,
+    models,
+    results,
+    system,
+    tokens,
+)
 from sweepd.api.auth import Unproved, authorize
 from sweepd.api.bodies import add_body_schemas
 from sweepd.api.context import PREFIX
@@ -34,12 +44,24 @@ def create_app(service: Service) -> FastAPI:
         responses={"4XX": {"model": Error}, 503: {"model": Error}},
     )
     app.state.service = service
-    guarded = APIRouter(dependencies=[Depends(authorize), Depends(refuse_unused_input)])
-    for resource in (system, datasets, experiments, results, models, labels, events, tokens):
+    guards = (authorize, refuse_unused_input, changes.note_change)
+    guarded = APIRouter(dependencies=[Depends(guard) for guard in guards])
+    for resource in (
+        system,
+        datasets,
+        experiments,
+        results,
+        models,
+        labels,
+        events,
+        tokens,
+        changes,
+    ):
         guarded.include_router(resource.router)
     app.include_router(system.public, prefix=PREFIX)
     app.include_router(guarded, prefix=PREFIX)
     app.include_router(pages.router)
+    app.add_middleware(changes.RecordChanges)
     app.add_middleware(BrowserHeaders)
     for kind in (SweepdError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _respond)

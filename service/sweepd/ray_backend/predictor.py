@@ -14,6 +14,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from sweepd.errors import Invalid, Unavailable
 from sweepd.ray_backend.worker import ray_context
 from sweepd.scheduler.ipc import Answer, ModelFile, Predicted, Query
+from sweepd.views.models import NO_PROBABILITIES
 from sweepd.worker.messages import WorkerSettings
 from sweepd_trainers import Model
 
@@ -51,7 +52,11 @@ def _predict(model: Model, query: Query) -> Predicted:
     rows = json.loads(query.rows) if isinstance(query.rows, str) else query.rows
     if query.kind == "embed":
         return Predicted(model.predict(rows, query.task), model.embed(rows, query.task))
-    return Predicted(model.predict(rows, query.task))
+    if not query.probabilities:
+        return Predicted(model.predict(rows, query.task))
+    if not model.card.calibrated:
+        raise ValueError(NO_PROBABILITIES)
+    return Predicted(*model.predict_with_proba(rows, query.task), model.classes_.tolist())
 
 
 def _renumbered(message: str, first_row: int) -> str:

@@ -24,14 +24,14 @@ class Batch(NamedTuple):
     json: str
 
 
-def read(body: bytes) -> tuple[list[Batch], str | None]:
-    """The rows in batches, and the task."""
+def read(body: bytes) -> tuple[list[Batch], Rows]:
+    """The rows in batches, and the other fields."""
     try:
         batches, fields = _object(body.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise Invalid(f"not valid JSON: {cause}") from None
-    return batches, parsing.validate(Rows, fields).task
+    return batches, parsing.validate(Rows, fields)
 
 
 def _object(text: str) -> tuple[list[Batch], dict[str, Any]]:

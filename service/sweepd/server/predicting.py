@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from sweepd.scheduler.ipc import ModelFile, Predicted, Query
-from sweepd.server.json_rows import Batch
 from sweepd.views import Embedding
 from sweepd_trainers.problem import Label
 
@@ -27,22 +26,22 @@ class Answers:
     classes: list[Label] | None = None
 
 
-def batches(rows: Any) -> list[tuple[int, Any]]:
-    """Views of an array, or of rows read from files, each with its length."""
+def batches(rows: Any) -> list[Any]:
+    """Views of an array, or of rows read from files."""
     shape = getattr(rows, "x", rows).shape
     most = BATCH_IMAGES if len(shape) > 2 else BATCH_ROWS
     size = max(1, min(most, BATCH_VALUES // math.prod(shape[1:])))
-    return [(min(size, len(rows) - i), rows[i : i + size]) for i in range(0, len(rows), size)]
+    return [rows[i : i + size] for i in range(0, len(rows), size)]
 
 
 def predict(
     model: ModelFile,
-    parts: Iterable[Batch | tuple[int, Any]],
+    parts: Iterable[Any],
     task: str | None,
     probabilities: bool,
 ) -> Generator[Query, Predicted, Answers]:
     answers = Answers()
-    for _, rows in parts:
+    for rows in parts:
         found = yield Query("predict", model, rows, task, len(answers.labels), probabilities)
         answers.labels += found.labels
         if probabilities:
@@ -66,4 +65,4 @@ def embed(
 
 
 def _by_batch(groups: Sequence[tuple[Any, str]]) -> Iterator[tuple[Any, str]]:
-    return ((batch, task) for rows, task in groups for _, batch in batches(rows))
+    return ((batch, task) for rows, task in groups for batch in batches(rows))

@@ -6,6 +6,7 @@ from sweepd.experiments.lifecycle import Lifecycle
 from sweepd.records import ExperimentRecord
 from sweepd.results.progress import describe
 from sweepd.server.access import Authenticator, owner_token
+from sweepd.server.change_log import ChangeLog
 from sweepd.server.dashboard import DashboardProxy
 from sweepd.server.event_feed import EventFeed
 from sweepd.server.labelling.labeller import Labeller
@@ -31,6 +32,7 @@ class Service:
         self.sessions = Sessions(home.sessions)
         self.events = EventFeed(self.database)
         self.dashboard = DashboardProxy(supervisor)
+        self.changes = ChangeLog(self.database)
         self.lifecycle = Lifecycle(home, self.database, self.datasets, supervisor)
         self.labeller = Labeller(home, self.database, self.datasets, self.lifecycle)
         self.models = Models(home, self.database, self.datasets, supervisor.ask)

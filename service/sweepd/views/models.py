@@ -1,11 +1,14 @@
 """What a model is sent, and what it predicts."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from sweepd.views.base import View
 from sweepd_spaces.strict import Strict
+
+NO_PROBABILITIES = "this model holds no calibration; run its experiment again for probabilities"
 
 
 class Rows(Strict):
@@ -15,6 +18,7 @@ class Rows(Strict):
         examples=[[[-1.0, -1.0], [2.0, 0.0]]],
     )
     task: str | None = None
+    probabilities: bool = Field(False, description="Whether to give each class's too.")
 
 
 class Predictions(View):
@@ -22,11 +26,28 @@ class Predictions(View):
     names: list[str] | None = None
     """For uploaded files, the file or row that each prediction belongs to."""
     ids: list[int | str | None] | None = None
-    """Where the rows have the data set's id column."""
+    """Each row's value in the data set's id column, where the rows have that column."""
+    classes: list[bool | int | float | str] | None = None
+    """Sorted, as in scikit-learn: the columns of `probabilities`."""
+    probabilities: list[list[float]] | None = None
+
+    def table(self) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
+        """A header and rows, with a column `p:CLASS` for each class if there are probabilities."""
+        columns: dict[str, Iterable[Any]] = {
+            "row": self.names or range(len(self.predictions)),
+            "prediction": self.predictions,
+        }
+        columns |= {"id": self.ids} if self.ids else {}
+        each = zip(self.classes or (), zip(*self.probabilities or (), strict=True), strict=True)
+        columns |= {f"p:{label}": column for label, column in each}
+        return list(columns), zip(*columns.values(), strict=True)
 
 
 class TestPrediction(View):
+    """With probabilities, it also has a field `p:CLASS` for each class."""
+
     __test__ = False
+    model_config = ConfigDict(extra="allow")
 
     task: str
     row: int
@@ -35,7 +56,12 @@ class TestPrediction(View):
     file: str | None = None
     """The image's path in the upload, where the data set came as image files."""
     id: int | str | None = None
-    """The row's cell of the data set's id column, where it has one."""
+    """Where the data set has an id column."""
+
+    @property
+    def probabilities(self) -> dict[str, float]:
+        """By each class's name."""
+        return {name[2:]: p for name, p in (self.model_extra or {}).items() if name[:2] == "p:"}
 
 
 class Embedding(View):
