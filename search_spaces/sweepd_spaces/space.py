@@ -44,6 +44,8 @@ class Space:
         order = TopologicalSorter(needs).static_order()
         self.dimensions = {name: dimensions[name] for name in order if name in dimensions}
         self._conditional = {name for name in dimensions if needs[name]}
+        self.deciding = {other for name in dimensions for other in needs[name]} & dimensions.keys()
+        """The dimensions that others' conditions name."""
 
     def defaults(self) -> Config:
         return self.params.resolve(self.fixed, self.data).active()

@@ -342,7 +342,7 @@ class ExperimentRunner:
             self._deaths.pop(trial, None)
             self._trial_files.put(trial.number, CHECKPOINT, report.checkpoint)
         if report.ending:
-            trial.notes = report.notes
+            trial.notes |= report.notes
             self._trial_files.put(trial.number, MODEL, report.model)
             self._trial_files.put(trial.number, OUTPUTS, report.outputs)
             self._finish(trial, report.ending, report.reason)

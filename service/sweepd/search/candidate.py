@@ -1,15 +1,16 @@
 """The search of one trainer's space."""
 
+import time
 from collections.abc import Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 
 from sweepd.records import UNFINISHED, Candidate, ExperimentRecord, TrialRecord
 from sweepd.search.stopping import Stopper
-from sweepd.search.study import Outcome, Study
-from sweepd_spaces.space import Config
+from sweepd.search.study import Outcome, Study, Suggestion
 
-SLOW_SAMPLERS = ("gp",)
-"""These think in the background, so that they hold up no other experiment."""
+PATIENCE = 0.02
+"""Samplers work on another thread. The scheduler waits this many seconds for one that was quick
+the last time, since coming back for the answer would leave a worker idle for longer."""
 
 
 class CandidateSearch:
@@ -31,8 +32,9 @@ class CandidateSearch:
         self._promised = len(candidate.first)
         if spec.search.sampler == "grid":
             self._promised = candidate.points or self._promised
-        self._background = background if spec.search.sampler in SLOW_SAMPLERS else None
-        self._asking: Future[Config | None] | None = None
+        self._background = background
+        self._asking: Future[Suggestion | None] | None = None
+        self._quick = True
         self._untold: list[Outcome] = []
         self._exhausted = False
         finished = [trial for trial in trials if trial.state not in UNFINISHED]
@@ -63,32 +65,31 @@ class CandidateSearch:
     def thinking(self) -> bool:
         return self._asking is not None and not self._asking.done()
 
-    def ask(self) -> Config | None:
+    def ask(self) -> Suggestion | None:
         """None while the sampler thinks, or if the space is used up."""
         if self._asking is None:
             told, self._untold = self._untold, []
-            if self._background is None:
-                return self._taken(self._suggest(told))
-            self._asking = self._background.submit(self._suggest, told)
+            self._asking = self._background.submit(self._suggest, told, time.monotonic())
+            wait([self._asking], PATIENCE if self._quick else 0)
         if self.thinking:
             return None
         asked, self._asking = self._asking, None
-        return self._taken(asked.result())
+        suggestion = asked.result()
+        self._exhausted = suggestion is None
+        self.size += suggestion is not None
+        return suggestion
 
     def tell(self, trial: TrialRecord) -> None:
         self._count(trial)
         self._untold.append(self._outcome(trial))
 
-    def _suggest(self, told: list[Outcome]) -> Config | None:
+    def _suggest(self, told: list[Outcome], asked_at: float) -> Suggestion | None:
         """All that touches the study, so that only one thread does at a time."""
         for outcome in told:
             self._study.tell(outcome)
-        return self._study.ask()
-
-    def _taken(self, config: Config | None) -> Config | None:
-        self._exhausted = config is None
-        self.size += config is not None
-        return config
+        suggestion = self._study.suggest()
+        self._quick = time.monotonic() - asked_at < PATIENCE
+        return suggestion
 
     def _count(self, trial: TrialRecord) -> None:
         self.failures += trial.state in ("failed", "diverged")
@@ -98,5 +99,4 @@ class CandidateSearch:
     def _outcome(self, trial: TrialRecord) -> Outcome:
         if trial.state not in ("completed", "stopped"):
             return Outcome(trial.params, None)
-        stopped_at = trial.steps if trial.state == "stopped" else None
-        return Outcome(trial.params, self._resolved.values(trial.metrics), stopped_at)
+        return Outcome(trial.params, self._resolved.values(trial.metrics))

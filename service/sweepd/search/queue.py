@@ -117,9 +117,12 @@ class TrialQueue:
     def take(self) -> TrialRecord | None:
         """The next trial to run; None while the sampler thinks, or if a space is used up."""
         search = None if self.queued else self._next_search()
-        if search and (config := search.ask()) is not None:
+        if search and (suggestion := search.ask()):
+            config, guided, note = suggestion
             role: Role = "defaults" if config == search.candidate.defaults else "search"
             self._queue(search.candidate.trainer, config, self.spec.search.seed, role)
+            self.queued[-1].guided = guided
+            self.queued[-1].notes = {"sampler": note} if note else {}
         if not self.queued:
             return None
         trial = self.queued.popleft()

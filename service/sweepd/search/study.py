@@ -1,36 +1,40 @@
-"""One experiment's Optuna study, by ask and tell. It is rebuilt from stored trials."""
+"""One trainer's search, by ask and tell. It is rebuilt from stored trials."""
 
+import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, count, islice
 from typing import NamedTuple
 
-import optuna
-from optuna.trial import TrialState
+import numpy as np
 
 from sweepd import limits
-from sweepd.search.samplers import POPULATION, Encoding, make_sampler
+from sweepd.search.samplers.base import LearningSampler
+from sweepd.search.samplers.encoding import Array, Encoding
+from sweepd.search.samplers.gp import Gp
 from sweepd.spec import Sampler
 from sweepd_spaces.space import Config, Space, identity
 from sweepd_spaces.space_check import DRAWS
 
-MEMORY = {"tpe": 200, "gp": 150, "cma-es": 2000, "nsga-ii": 2000}
-"""A sampler's cost grows with its history, so it sees this many of the best and latest trials,
-and is rebuilt at twice as many. The others need no history."""
-ASKS = 8
-"""After this many repeated or barred suggestions, chance or the grid chooses."""
+UNGUIDED = "drawn at random, since all that the sampler proposed was tried already or not allowed"
 
 
 class Outcome(NamedTuple):
     config: Config
     values: Sequence[float] | None
     """The objectives, turned so that more is better; None if the trial gave none."""
-    stopped_at: int | None = None
-    """The step, if the trial was stopped early."""
+
+
+class Suggestion(NamedTuple):
+    config: Config
+    guided: bool = False
+    """Whether the sampler's model chose it."""
+    note: str | None = None
 
 
 class Study:
-    """Never gives a configuration twice. `first` are given before the sampler's own choices."""
+    """Never gives a configuration twice. `first` are given before the sampler's own choices, and
+    `taken` are running."""
 
     def __init__(
         self,
@@ -42,55 +46,66 @@ class Study:
         history: Iterable[Outcome] = (),
         taken: Iterable[Config] = (),
     ) -> None:
-        self.space = space
-        self.sampler = sampler
-        self._seed = seed
-        self._objectives = objectives
-        self._encoding = Encoding(space.dimensions)
-        self._history = list(history)
-        self._seen = {identity(c) for c in chain(taken, (o.config for o in self._history))}
+        self.space, self.sampler = space, sampler
+        self._seed, self._objectives = seed, objectives
+        self._encoding = Encoding(space)
+        self._kind = _learning_sampler(sampler) if space.dimensions else None
+        history, taken = list(history), list(taken)
+        self._seen = {identity(c) for c in chain(taken, (o.config for o in history))}
         self._rng = random.Random(seed + len(self._seen))
         self._first = iter(first)
         self._grid = space.grid() if space.size_bound() <= limits.GRID_POINTS else None
+        self._spread = self._spread_points()
+        self._pending = {identity(config): self._locate(config) for config in taken}
+        self._history = history if self._kind else []
         self._rebuild()
 
     def ask(self) -> Config | None:
         """None once the space is used up."""
-        candidates = chain(self._first, self._suggestions(), self._leftovers())
-        config = next((c for c in candidates if identity(c) not in self._seen), None)
-        if config is not None:
-            self._seen.add(identity(config))
-        return config
+        suggestion = self.suggest()
+        return suggestion.config if suggestion else None
+
+    def suggest(self) -> Suggestion | None:
+        for suggestion, point in self._options():
+            if (key := identity(suggestion.config)) not in self._seen:
+                self._seen.add(key)
+                self._pending[key] = self._locate(suggestion.config) if point is None else point
+                return suggestion
+        return None
 
     def tell(self, outcome: Outcome) -> None:
-        if self.sampler in MEMORY:
+        point = self._pending.pop(identity(outcome.config), None)
+        if self._model:
             self._history.append(outcome)
-        trial = self._asked.pop(identity(outcome.config), None)
-        if trial is None:
-            self._add(outcome)
-            return
-        state, steps = self._state(outcome)
-        for step, value in steps.items():
-            trial.report(value, step)
-        self._study.tell(trial, outcome.values if state == TrialState.COMPLETE else None, state)
+            self._learn(outcome, point)
 
-    def _suggestions(self) -> Iterator[Config]:
-        if self.sampler == "grid":
-            return
-        for _ in range(ASKS):
-            if self._size >= 2 * MEMORY.get(self.sampler, 2048):
-                self._rebuild()
-            trial = self._study.ask()
-            self._size += 1
-            config = self._configure(trial)
-            if config is not None and identity(config) not in self._seen:
-                self._asked[identity(config)] = trial
-                yield config
-            self._study.tell(trial, state=TrialState.FAIL)
+    def _options(self) -> Iterator[tuple[Suggestion, Array | None]]:
+        for config in self._first:
+            yield Suggestion(config), None
+        if self._model and len(self._history) >= 2 * self._model.memory:
+            self._rebuild()
+        guided, points = False, islice(self._spread, 20)
+        if self._model and self._scored >= self._model.startup:
+            pending = [point for point in self._pending.values() if point is not None]
+            guided, points = True, self._model.propose(pending)
+        for point in points:
+            if (allowed := self._encoding.decode(point)) is not None:
+                yield Suggestion(allowed, guided), point
+        for config in self._leftovers():
+            yield Suggestion(config, note=UNGUIDED if guided else None), None
 
-    def _configure(self, trial: optuna.Trial) -> Config | None:
-        drawn = self.space.draw(lambda name, span: self._encoding.suggest(trial, name, span))
-        return self.space.configure(drawn)
+    def _spread_points(self) -> Iterator[Array]:
+        """Sobol's sequence, or Latin hypercubes for a model to start from."""
+        axes = len(self.space.dimensions)
+        if self.sampler == "quasi-random" and axes:
+            from scipy.stats.qmc import Sobol
+
+            sequence = Sobol(axes, rng=self._seed)
+            yield from islice((sequence.random()[0] for _ in count()), len(self._seen), None)
+        rng = np.random.default_rng([self._seed, len(self._seen)])
+        while self._kind:
+            size = self._kind.startup - 1
+            yield from (rng.random((size, axes)).argsort(axis=0) + rng.random((size, axes))) / size
 
     def _leftovers(self) -> Iterator[Config]:
         if self.sampler != "grid":
@@ -100,51 +115,53 @@ class Study:
             yield config
 
     def _rebuild(self) -> None:
-        keep = MEMORY.get(self.sampler, 0)
-        older = self._history[: max(0, len(self._history) - keep * 3 // 4)]
-        whole = [outcome for outcome in older if outcome.values and outcome.stopped_at is None]
-        best = {
-            identity(outcome.config): outcome
-            for i in range(self._objectives)
-            for outcome in _best(whole, i, keep // 4 // self._objectives)
-        }
-        if len(self._history) > keep:
-            self._history = [*best.values(), *self._history[len(older) :]]
-        self._study = optuna.create_study(
-            sampler=make_sampler(self.sampler, (self._seed + len(self._seen)) % 2**32),
-            pruner=optuna.pruners.NopPruner(),
-            directions=["maximize"] * self._objectives,
-        )
-        self._asked: dict[frozenset[tuple[str, object]], optuna.Trial] = {}
-        self._size = 0
-        for outcome in self._history:
-            self._add(outcome)
-
-    def _add(self, outcome: Outcome) -> None:
-        if (drawn := self.space.locate(outcome.config)) is None:
+        self._model: LearningSampler | None = None
+        self._scored = 0
+        if self._kind is None:
             return
-        params = self._encoding.encode(drawn)
-        state, steps = self._state(outcome)
-        trial = optuna.trial.create_trial(
-            state=state,
-            values=outcome.values if state == TrialState.COMPLETE else None,
-            params=params,
-            distributions={name: self._encoding.distributions[name] for name in params},
-            intermediate_values=steps,
-            # NSGA-II breeds only from trials that name their generation.
-            system_attrs={"NSGAIISampler:generation": self._size // POPULATION},
-        )
-        self._study.add_trial(trial)
-        self._size += 1
+        keep = self._kind.memory
+        if len(self._history) > keep:
+            older, latest = self._history[: -keep // 2], self._history[-keep // 2 :]
+            best = {
+                identity(outcome.config): outcome
+                for i in range(self._objectives)
+                for outcome in _best(older, i, keep // 4 // self._objectives)
+            }
+            # Some of the rest too, or the sampler would forget which places are bad.
+            others = [
+                o for o in self._rng.sample(older, keep // 4) if identity(o.config) not in best
+            ]
+            self._history = [*others, *best.values(), *latest]
+        seed = (self._seed + len(self._seen)) % 2**32
+        self._model = self._kind(self._encoding, self._objectives, seed)
+        for outcome in self._history:
+            self._learn(outcome, None)
 
-    def _state(self, outcome: Outcome) -> tuple[TrialState, dict[int, float]]:
-        """A trial with no score counts as pruned, so that TPE steers away from it."""
-        if outcome.values and outcome.stopped_at is None:
-            return TrialState.COMPLETE, {}
-        if outcome.values and outcome.stopped_at and self._objectives == 1:
-            return TrialState.PRUNED, {outcome.stopped_at: outcome.values[0]}
-        return TrialState.PRUNED, {}
+    def _learn(self, outcome: Outcome, point: Array | None) -> None:
+        point = self._locate(outcome.config) if point is None else point
+        if self._model and point is not None:
+            self._model.tell(point, outcome.values)
+            self._scored += bool(outcome.values)
+
+    def _locate(self, config: Config) -> Array | None:
+        """Anywhere along the axes that have no effect on it."""
+        if self._kind is None or (point := self._encoding.encode(config)) is None:
+            return None
+        return np.array([self._rng.random() if math.isnan(x) else x for x in point])
 
 
-def _best(outcomes: list[Outcome], objective: int, count: int) -> list[Outcome]:
-    return sorted(outcomes, key=lambda o: -o.values[objective] if o.values else 0)[:count]
+def _learning_sampler(name: Sampler) -> type[LearningSampler] | None:
+    """Each library takes a while to import, so only the one that is needed is."""
+    if name == "cma-es":
+        from sweepd.search.samplers.cma_es import CmaEs
+
+        return CmaEs
+    if name in ("tpe", "nsga-ii"):
+        from sweepd.search.samplers.from_optuna import Nsga2, Tpe
+
+        return Tpe if name == "tpe" else Nsga2
+    return Gp if name == "gp" else None
+
+
+def _best(outcomes: list[Outcome], objective: int, size: int) -> list[Outcome]:
+    return sorted(outcomes, key=lambda o: -o.values[objective] if o.values else math.inf)[:size]
