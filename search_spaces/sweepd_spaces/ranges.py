@@ -20,10 +20,37 @@ def holds(condition: Condition | None, values: Mapping[str, Value]) -> bool:
     )
 
 
+_FORMS = "give {low, high}, {choices: [...]} or {value, otherwise}; a fixed value goes under params"
+_OUR_WORDS = {
+    **dict.fromkeys(["values", "options", "categories", "grid"], "choices: [...]"),
+    **dict.fromkeys(["min", "minimum", "lower", "start"], "low"),
+    **dict.fromkeys(["max", "maximum", "upper", "stop", "end"], "high"),
+    **dict.fromkeys(["distribution", "scale"], "log: true for a log scale, or else leave it out"),
+    "q": "step",
+}
+"""For the keys of other tools."""
+
+
 class _Dimension(Strict):
     when: Condition | None = Field(
         None, description="Search it only while these parameters have these values."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_form(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        for key in (key for key in given if key in _OUR_WORDS):
+            raise FieldError(key, given[key], f"unknown key {key!r}; write {_OUR_WORDS[key]}")
+        if cls is ValueOrRange and given.keys() <= {"value", "when"}:
+            message = "a fixed value goes under params; to search it or a range, add otherwise"
+            raise FieldError("value", given.get("value"), message)
+        for key in (k for k in given if k in ("low", "high") and k not in cls.model_fields):
+            if cls is ValueOrRange:
+                raise FieldError(key, given[key], "beside a value, the range goes under otherwise")
+            raise FieldError(key, given[key], "give choices or a range, not both")
+        return given
 
 
 class Range(_Dimension):
@@ -68,7 +95,7 @@ class ValueOrRange(_Dimension):
 
 def _form(given: Any) -> str | None:
     keys = type(given).model_fields if isinstance(given, _Dimension) else given
-    if not isinstance(keys, dict):
+    if not isinstance(keys, dict) or not keys:
         return None
     if "choices" in keys:
         return "<choices>"
@@ -81,12 +108,7 @@ Dimension = Annotated[
     Annotated[Range, Tag("<range>")]
     | Annotated[Choices, Tag("<choices>")]
     | Annotated[ValueOrRange, Tag("<value-or-range>")],
-    Discriminator(
-        _form,
-        custom_error_type="dimension",
-        custom_error_message="give {low, high}, {choices: [...]} or {value, otherwise}; "
-        "a fixed value goes under params",
-    ),
+    Discriminator(_form, custom_error_type="dimension", custom_error_message=_FORMS),
 ]
 
 _OPERATORS = {

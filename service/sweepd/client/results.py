@@ -3,12 +3,13 @@
 import os
 from contextlib import closing
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import httpx
 from pydantic import TypeAdapter
 
 from sweepd import limits
+from sweepd.client import analysis
 from sweepd.client.experiments import Experiments, Key, of
 from sweepd.client.uploads import Sent, as_json, packed, prediction_parts
 from sweepd.data.parts import ReadOptions
@@ -26,6 +27,10 @@ from sweepd.views import (
     TestPrediction,
     Trial,
 )
+
+if TYPE_CHECKING:
+    import optuna
+    import pandas as pd
 
 
 class Results(Experiments):
@@ -59,6 +64,16 @@ class Results(Experiments):
         for limit, offset in pages:
             curves += self._read(Page[Curve], path, params={"limit": limit, "offset": offset}).items
         return curves
+
+    def trials_frame(self, experiment: Key) -> "pd.DataFrame":
+        """A row for each trial, with columns `params.NAME` and `metrics.NAME`."""
+        return analysis.as_frame(self.trials(experiment))
+
+    def optuna_study(self, experiment: Key, storage: Any = None) -> "optuna.Study":
+        """A copy of the search's finished trials, for Optuna's plots. For its dashboard, give a
+        `storage` such as `sqlite:///studies.db`."""
+        found = self.export(experiment)
+        return analysis.as_study(found.experiment, found.trials, self.curves(experiment), storage)
 
     def export(self, experiment: Key) -> Export:
         """The experiment with every trial."""

@@ -2,9 +2,10 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
@@ -14,9 +15,14 @@ from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
 
 from sweepd import limits
 from sweepd.errors import Invalid
+from sweepd.spec.experiment import Spec
 from sweepd_spaces.strict import FieldError, unknown
 
 M = TypeVar("M", bound=BaseModel)
+
+_COMMENT = re.compile(rb"(?:^|[\s,{\[])(?://|/\*)")
+_NO_COMMENTS = "has a comment of a kind that JSON and YAML lack; remove it, or start it with #"
+_NOT_A_NUMBER = ("int_type", "int_parsing", "float_type", "float_parsing")
 
 
 class _Constructor(SafeConstructor):
@@ -31,7 +37,8 @@ def parse(text: bytes | str) -> Any:
     try:
         try:
             document = json.loads(text, object_pairs_hook=_without_repeats)
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError) as error:
+            _refuse_comment(error)
             document = _parse_yaml(text)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
@@ -44,12 +51,20 @@ def parse(text: bytes | str) -> Any:
     return document
 
 
+def _refuse_comment(error: Exception) -> None:
+    """YAML would take it for part of a key or a value."""
+    if isinstance(error, json.JSONDecodeError) and error.doc.startswith(("//", "/*"), error.pos):
+        raise Invalid(f"line {error.lineno} {_NO_COMMENTS}")
+
+
 def _fix(text: bytes | str, cause: str) -> str:
     """For the faults that an editor does not show."""
     saved = text.encode() if isinstance(text, str) else text
     before, space, _ = saved.partition("\N{NO-BREAK SPACE}".encode())
     if space:
         return f"; line {len((before + space).splitlines())} has a no-break space, so retype it"
+    if comment := _COMMENT.search(saved):
+        return f"; line {len(saved[: comment.end()].splitlines())} {_NO_COMMENTS}"
     if "'\\t'" in cause:
         return "; indent with spaces, not tabs"
     return "; save it as UTF-8" if "unacceptable character" in cause else ""
@@ -108,29 +123,62 @@ def validate(model: type[M], document: Any) -> M:
         keys = ", ".join(list(model.model_fields)[:3])
         got = "it is empty" if document is None else f"got {_shown(document)!r}"
         raise Invalid(f"expected a mapping with keys such as {keys}; {got}")
+    if model is Spec and "parameters" in document and document.keys() & {"program", "method"}:
+        message = "this is a W&B sweep file; `sweepd convert FILE` prints it as a spec"
+        raise from_fields([FieldError("parameters", None, message)])
     try:
         return model.model_validate(document)
     except ValidationError as error:
-        raise invalid(error.errors()) from None
+        raise invalid(error.errors(), _sections(model)) from None
 
 
-def invalid(errors: Iterable[Mapping[str, Any]]) -> Invalid:
+def _sections(model: type[BaseModel]) -> dict[str, list[str]]:
+    """The keys of the model, under "", and those of each model that it holds."""
+    sections = {"": list(model.model_fields)}
+    for name, field in model.model_fields.items():
+        kinds = [field.annotation]
+        while kinds:
+            if isinstance(kind := kinds.pop(), type) and issubclass(kind, BaseModel):
+                sections[name] = list(kind.model_fields)
+            elif get_origin(kind) is not dict:
+                kinds += get_args(kind)
+    return sections
+
+
+def invalid(
+    errors: Iterable[Mapping[str, Any]], sections: Mapping[str, list[str]] | None = None
+) -> Invalid:
     """pydantic's errors, one a field."""
     problems: dict[str, FieldError] = {}
+    sections = sections or {}
     for error in errors:
         path = [str(part) for part in error["loc"] if not _is_union_branch(part)]
         value, message = error.get("input"), error["msg"].removeprefix("Value error, ")
         context = error.get("ctx", {})
+        keys = sections.get("".join(path[:1]), [])
         if isinstance(cause := context.get("error"), FieldError):
             path, value = [*path, cause.field], cause.value
+            homes = [name for name, theirs in sections.items() if cause.field in theirs]
+            if homes and keys and cause.field not in (*keys, "name"):
+                places = " or ".join(f"under {home}" if home else "at the top" for home in homes)
+                message = f"unknown key {cause.field!r} here; it goes {places}"
         elif error["type"] == "missing":
             value, message = None, "this is required; add it"
         elif error["type"] == "literal_error":
             message = unknown(path[-1], value, context["expected"].split("'")[1::2])
         elif error["type"] == "string_pattern_mismatch" and path[-1] == "name":
             message = "use one line of text, without control characters"
+        elif error["type"] in ("model_type", "dict_type"):
+            message = "give a mapping" + (f" with keys among {', '.join(keys)}" if keys else "")
+        elif error["type"] == "list_type":
+            message = "give a list, in square brackets"
+        elif error["type"] == "dimension" and isinstance(value, list):
+            message = "write a list of values as {choices: [...]}, and a range as {low, high}"
         elif len(path) < len(error["loc"]) and error["loc"][-1] == "bool":
-            message = "give one finite number, text, true or false; a range goes under space"
+            hint = "; a range or choices go under space" * (path[0] == "params")
+            message = f"give one finite number, text, true or false{hint}"
+        elif error["type"] in _NOT_A_NUMBER and (value is None or error["loc"][-1] == "int"):
+            message = "give a number" + ("; it is empty" if value is None else ", such as 0.5")
         field = ".".join(path)
         problems.setdefault(field, FieldError(field, value, message))
     return from_fields(list(problems.values())[:20])
@@ -154,7 +202,8 @@ def field_errors() -> Iterator[None]:
 
 
 def _is_union_branch(part: str | int) -> bool:
-    return part in ("bool", "int", "float", "str") or str(part).startswith(("<", "constrained-"))
+    starts = ("<", "constrained-", "list[")
+    return part in ("bool", "int", "float", "str") or str(part).startswith(starts)
 
 
 def _shown(value: Any) -> Any:
