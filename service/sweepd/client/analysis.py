@@ -86,6 +86,6 @@ def _distribution(
     span = dimension.get("otherwise", dimension)
     if "low" not in span or not all(type(value) in (int, float) for value in tried):
         return CategoricalDistribution(list(dict.fromkeys([*dimension.get("choices", ()), *tried])))
-    numbers = [span["low"], span["high"], *tried]
+    numbers: list[Any] = [span["low"], span["high"], *tried]
     kind = IntDistribution if all(isinstance(n, int) for n in numbers) else FloatDistribution
     return kind(min(numbers), max(numbers), log=span.get("log", False) and min(numbers) > 0)

@@ -84,7 +84,8 @@ class Study:
             yield Suggestion(config), None
         if self._model and len(self._history) >= 2 * self._model.memory:
             self._rebuild()
-        guided, points = False, islice(self._spread, 20)
+        points: Iterator[Array] = islice(self._spread, 20)
+        guided = False
         if self._model and self._scored >= self._model.startup:
             pending = [point for point in self._pending.values() if point is not None]
             guided, points = True, self._model.propose(pending)
