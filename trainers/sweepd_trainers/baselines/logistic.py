@@ -75,7 +75,8 @@ class Logistic(Baseline[LogisticParams]):
 
     def scores(self, x: Array, task: Array) -> Array:
         design = self._design(self._unit(x), task)
-        return design @ self._weights["coefficients"] + self._weights["bias"]
+        logits = design @ self._weights["coefficients"] + self._weights["bias"]
+        return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
 
     def _unit(self, x: Array) -> Array:
         if self.params.scaling != "sqrt-l2":

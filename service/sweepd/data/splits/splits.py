@@ -198,9 +198,9 @@ class Splits:
 
     def outputs_of(self, predictions: Array) -> Outputs:
         """Outputs that have answers and no probabilities, from a class index for each test row."""
-        if len(predictions) != len(self.test.index):
+        if predictions.shape != self.test.index.shape:
             raise ValueError(f"{len(predictions)} predictions for {len(self.test.index)} test rows")
-        votes = np.arange(len(self.problem.classes)) == np.asarray(predictions)[:, None]
+        votes = np.arange(len(self.problem.classes)) == predictions[:, None]
         scores = votes.astype(np.float32)
         return Outputs(ClassScores(self.test.index, self.test.task, scores, predictions))
 

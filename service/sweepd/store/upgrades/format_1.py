@@ -16,7 +16,6 @@ from sweepd.store.database import Database
 from sweepd.store.files import MODEL, OUTPUTS, ExperimentFiles
 from sweepd.store.tables import experiments as table
 from sweepd.store.upgrades import format_1_splits
-from sweepd_trainers.outputs import ClassScores, Outputs
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +57,9 @@ def _upgrade(
         for number in files.trials_with("predictions.npy"):
             with suppress(ValueError, EOFError):  # damaged: whatever needs it will name it
                 predicted = np.load(files.of_trial(number, "predictions.npy"), allow_pickle=False)
-                write_whole(files.of_trial(number, OUTPUTS), _outputs(splits, predicted).to_bytes())
+                write_whole(
+                    files.of_trial(number, OUTPUTS), splits.outputs_of(predicted).to_bytes()
+                )
     for kind in (MODEL, OUTPUTS) if result else ():
         assert result is not None
         with suppress(FileNotFoundError):
@@ -74,12 +75,3 @@ def _check_same_rows(experiment: ExperimentRecord, splits: Splits) -> None:
     alike = [splits.comparison_key, basis, resolved.objectives[0].model_dump()]
     if hashlib.sha256(json.dumps(alike).encode()).hexdigest()[:32] != resolved.comparison:
         raise ValueError("its data set no longer gives the rows that it had")
-
-
-def _outputs(splits: Splits, predicted: np.ndarray) -> Outputs:
-    """Answers with no probabilities, from a class index for each test row."""
-    test = splits.test
-    if predicted.shape != test.index.shape:
-        raise ValueError(f"{len(predicted)} predictions for {len(test.index)} test rows")
-    votes = np.arange(len(splits.problem.classes)) == predicted[:, None]
-    return Outputs(ClassScores(test.index, test.task, votes.astype(np.float32), predicted))
