@@ -13,7 +13,7 @@ from sweepd.store.trials import _FINISHED_SEARCH
 
 
 class Order(NamedTuple):
-    column: Literal["number", "state", "cost", "steps", "seconds", "params", "metrics"]
+    column: Literal["number", "state", "trainer", "cost", "steps", "seconds", "params", "metrics"]
     key: str | None = None
     """Within `params` or `metrics`."""
     numeric: bool = True
@@ -28,6 +28,7 @@ def sorted_page(
     limit: int,
     offset: int,
     ranked: Sequence[int] = (),
+    trainer: str | None = None,
 ) -> list[TrialRecord]:
     """Scores of trials that did not finish the search are not alike, so by those they come last.
     By cost, the `ranked` trials come before the rest, in that order."""
@@ -44,11 +45,21 @@ def sorted_page(
     if order.column in ("cost", "metrics"):
         keys.insert(0, sa.case((_FINISHED_SEARCH, 0), (table.c.state == "completed", 1), else_=2))
     query = sa.select(table.c.number).where(table.c.experiment == experiment)
-    if state:
-        query = query.where(table.c.state == state)
+    only = {"state": state, "trainer": trainer}
+    query = query.where(*(table.c[name] == wanted for name, wanted in only.items() if wanted))
     numbers = connection.scalars(query.order_by(*keys).limit(limit).offset(offset)).all()
     found = trials.numbered(connection, experiment, numbers)
     return [found[number] for number in numbers]
+
+
+def tally(connection: Connection, experiment: str) -> dict[str, dict[TrialState, int]]:
+    """Each trainer's trials, by state."""
+    kinds = table.c.trainer, table.c.state
+    query = sa.select(*kinds, sa.func.count()).where(table.c.experiment == experiment)
+    counts: dict[str, dict[TrialState, int]] = {}
+    for trainer, state, count in connection.execute(query.group_by(*kinds)):
+        counts.setdefault(trainer, {})[state] = count
+    return counts
 
 
 def record_setters(connection: Connection, experiment: str, limit: int) -> list[TrialRecord]:

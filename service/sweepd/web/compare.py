@@ -1,43 +1,71 @@
 """Experiments side by side. Only those whose scores can be compared are ranked together."""
 
+import json
 from collections import defaultdict
-from typing import Annotated, NamedTuple
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from sweepd.api.auth import Caller
 from sweepd.api.context import Served
-from sweepd.errors import Invalid
+from sweepd.errors import Invalid, NotFound
 from sweepd.records import ExperimentRecord
 from sweepd.results.best import overall
 from sweepd.store import experiments
 from sweepd.store.database import Connection
 from sweepd.views import Best, Experiment
+from sweepd.web.charts.figure import WAITING
 from sweepd.web.charts.search import race
-from sweepd.web.experiments import best_so_far
+from sweepd.web.experiments import COMPARED, best_so_far
 from sweepd.web.rendering import render
-from sweepd.web.wording import Measure
+from sweepd_spaces.metrics import METRICS
 
 router = APIRouter()
 
-MOST = 50
-Ids = Annotated[list[str], Query(alias="id", default_factory=list, max_length=MOST)]
+Ids = Annotated[list[str], Query(alias="id", default_factory=list, max_length=COMPARED)]
 
 
 class Entry(NamedTuple):
     rank: int | None
-    """None while it has not completed, or has nothing to be ranked against."""
+    """None while it has no result, or has nothing to be ranked against."""
     experiment: Experiment
     best: Best | None
+    differences: dict[str, str]
+    """Its spec's keys in which the group's experiments differ."""
 
 
-def _groups(connection: Connection, keys: list[str]) -> list[list[ExperimentRecord]]:
-    groups: dict[str, list[ExperimentRecord]] = defaultdict(list)
+def _groups(
+    connection: Connection, keys: list[str]
+) -> tuple[dict[str, list[ExperimentRecord]], list[str]]:
+    """With the keys that name no experiment: a saved address outlives a deletion."""
+    groups, missing = defaultdict(list), []
     for key in dict.fromkeys(keys):
-        record = experiments.get(connection, key)
-        groups[record.resolved.comparison].append(record)
-    return list(groups.values())
+        try:
+            record = experiments.get(connection, key)
+            groups[record.resolved.comparison].append(record)
+        except NotFound:
+            missing.append(key)
+    return groups, missing
+
+
+def _flat(given: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """By dotted path, as text. A dimension of the space stays whole."""
+    for name, value in given.items():
+        if isinstance(value, dict) and value and prefix != "space.":
+            yield from _flat(value, f"{prefix}{name}.")
+        else:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield prefix + name, text
+
+
+def _differences(group: list[ExperimentRecord]) -> dict[str, dict[str, str]]:
+    specs = {r.id: dict(_flat(r.spec.written() | {"trainer": r.trainer})) for r in group}
+    paths = dict.fromkeys(path for spec in specs.values() for path in spec)
+    differing = [p for p in paths if len({spec.get(p) for spec in specs.values()}) > 1]
+    shown = [path for path in differing if path not in ("name", "tags")]
+    return {key: {p: spec[p] for p in shown if p in spec} for key, spec in specs.items()}
 
 
 def _ranks(connection: Connection, group: list[ExperimentRecord]) -> dict[str, int]:
@@ -52,21 +80,23 @@ def _ranks(connection: Connection, group: list[ExperimentRecord]) -> dict[str, i
 
 @router.get("/compare")
 def compare_page(request: Request, service: Served, user: Caller, keys: Ids) -> Response:
-    groups = []
+    shown = {}
     with service.database.read() as connection:
-        for group in _groups(connection, keys):
-            ranks = _ranks(connection, group)
+        groups, missing = _groups(connection, keys)
+        for comparison, group in groups.items():
+            ranks, own = _ranks(connection, group), _differences(group)
             entries = [
-                Entry(ranks.get(r.id), service.describe(r), best_so_far(connection, r))
-                for r in sorted(group, key=lambda r: ranks.get(r.id, MOST + 1))
+                Entry(ranks.get(r.id), service.describe(r), best_so_far(connection, r), own[r.id])
+                for r in sorted(group, key=lambda r: ranks.get(r.id, COMPARED + 1))
             ]
-            groups.append((Measure.of(group[0]), entries))
-    return render(request, "compare", user, groups=groups)
+            shown[comparison] = METRICS[group[0].resolved.metrics[0]], entries
+    return render(request, "compare", user, groups=shown, missing=missing)
 
 
 @router.get("/compare/chart")
 def compare_chart(service: Served, keys: Ids) -> Response:
     with service.database.read() as connection:
-        if len(groups := _groups(connection, keys)) != 1:
+        groups = list(_groups(connection, keys)[0].values())
+        if groups[1:]:
             raise Invalid("give experiments whose scores can be compared")
-        return JSONResponse(race(connection, groups[0])._asdict())
+        return JSONResponse((race(connection, groups[0]) if groups else WAITING)._asdict())

@@ -20,11 +20,11 @@ from sweepd.store.files import MODEL, OUTPUTS
 from sweepd.views import Best
 from sweepd.web import charts, trial_table
 from sweepd.web.rendering import render
-from sweepd.web.wording import Measure
+from sweepd_spaces.metrics import METRICS
 
 router = APIRouter()
 
-LISTED = 50
+LISTED = COMPARED = 50
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]
 
 
@@ -51,10 +51,11 @@ def experiment_list(
         request,
         "experiments",
         user,
-        rows=[(service.describe(record), Measure.of(record)) for record in found],
+        rows=[service.describe(record) for record in found],
         states=get_args(ExperimentState),
         state=state,
         dataset=dataset,
+        most_compared=COMPARED,
         paging=(page, LISTED, total),
     )
 
@@ -68,11 +69,12 @@ def experiment_page(
     sort: Filter = None,
     reverse: bool = False,
     state: TrialState | None = None,
+    trainer: Filter = None,
     page: PageNumber = 1,
 ) -> Response:
     with reading(service, id) as (connection, record):
         answer = best_so_far(connection, record)
-        table = trial_table.build(connection, record, sort, reverse, state, page)
+        table = trial_table.build(connection, record, sort, reverse, state, trainer, page)
     model, predictions = (bool(answer) and service.models.has(id, k) for k in (MODEL, OUTPUTS))
     return render(
         request,
@@ -81,12 +83,18 @@ def experiment_page(
         e=service.describe(record),
         spec=json.dumps(record.spec.written(), indent=2, ensure_ascii=False),
         best=answer,
-        measure=Measure.of(record),
+        test_metric=METRICS[record.resolved.metrics[0]],
         table=table,
         charts=charts.offered(record),
         has_model=model,
         has_predictions=predictions,
+        has_probabilities=predictions and _stores_probabilities(record),
     )
+
+
+def _stores_probabilities(record: ExperimentRecord) -> bool:
+    """Experiments from before trials kept their code's version kept only their answers too."""
+    return record.resolved.candidates[0].code_version is not None
 
 
 async def _embedded(id: Id, name: str, request: Request, service: Served) -> None:
@@ -97,12 +105,12 @@ async def _embedded(id: Id, name: str, request: Request, service: Served) -> Non
 
 
 @router.get("/experiments/{id}/charts/{name}", dependencies=[Depends(_embedded)])
-def chart(id: Id, name: str, service: Served) -> Response:
+def chart(id: Id, name: str, service: Served, trainer: Filter = None) -> Response:
     with reading(service, id) as (connection, record):
         if name not in (offered := charts.offered(record)):
             raise NotFound(f"experiment {id} has no such chart")
-        survey = charts.Survey(service, connection, record, best_so_far(connection, record))
-        drawn: Any = offered[name].draw(survey)
+        answer = best_so_far(connection, record)
+        drawn: Any = offered[name].draw(charts.Survey(service, connection, record, answer, trainer))
     # What is slow is left until the transaction has ended.
     return JSONResponse((drawn() if callable(drawn) else drawn)._asdict())
 
@@ -121,5 +129,5 @@ def trial_page(request: Request, id: Id, number: Number, service: Served, user: 
         trial=trial,
         log=log,
         best=answer,
-        measures=[Measure.of(record, metric) for metric in trial.metrics],
+        metrics=[record.resolved.metric(name) for name in trial.metrics],
     )

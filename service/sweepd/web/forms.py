@@ -1,23 +1,33 @@
 """The pages that add things: an experiment, or a data set. Their fields come from the schemas."""
 
+from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
-from sweepd import limits
 from sweepd.api import system
 from sweepd.api.auth import Caller
 from sweepd.api.context import Filter, Served
 from sweepd.data.manifest import Manifest
 from sweepd.data.parts import SPLITS, ReadOptions
-from sweepd.spec import Spec
+from sweepd.data.splits.pairs import evident_target
+from sweepd.errors import Conflict
+from sweepd.spec import AUTO, Spec
 from sweepd.web.rendering import render
 from sweepd_spaces.declaration import MEAN_METRIC
+from sweepd_spaces.metrics import METRICS
 
 router = APIRouter()
 
-FIRST_TRAINER = "mtuda-rls"
+_AUTO: dict[str, Any] = {
+    "name": AUTO,
+    "family": "any",
+    "summary": "One search across the methods and baselines that suit the data.",
+    "parameters": {},
+    "default_space": {},
+    "metrics": {"seconds": "", "worst_task": ""},
+}
 
 
 def _branches(schema: dict[str, Any]) -> list[dict[str, Any]]:
@@ -65,24 +75,37 @@ def _newest_first(service: Served) -> list[Manifest]:
 
 @router.get("/new")
 def new_experiment(
-    request: Request, service: Served, user: Caller, trainer: Filter = None, dataset: Filter = None
+    request: Request,
+    service: Served,
+    user: Caller,
+    trainer: Filter = None,
+    dataset: Filter = None,
+    family: Literal["adaptation", "multitask"] | None = None,
 ) -> Response:
     datasets = _newest_first(service)
     chosen = service.datasets.get(dataset) if dataset else next(iter(datasets), None)
-    lone = chosen and len(chosen.domains) == 1
-    info = system.trainer(trainer or ("pooled" if lone else FIRST_TRAINER))
+    info = _AUTO if trainer in (None, AUTO) else dict(system.trainer(trainer or ""))
+    target = None
+    with suppress(Conflict):  # the preview says how it is damaged
+        target = chosen and evident_target(service.datasets.open(chosen.name))
+    if chosen and len(chosen.domains) == 1:
+        family = "multitask"
+    asked = (
+        (family or ("adaptation" if target else "multitask")) if info["family"] == "any" else None
+    )
     return render(
         request,
         "new",
         user,
         trainers=system.trainers().items,
         trainer=info,
-        parameters=_controls(info.parameters),
+        parameters=_controls(info["parameters"]),
+        family=asked or info["family"],
+        target=target,
         datasets=datasets,
         dataset=chosen,
         controls=_spec_controls(),
-        most_trials=limits.TRIALS,
-        not_objectives=("step", "task:NAME", *MEAN_METRIC.values()),
+        not_objectives=("step", "task:NAME", *MEAN_METRIC.values(), *METRICS),
     )
 
 

@@ -1,5 +1,6 @@
 """From a template to a response."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,9 +9,12 @@ from urllib.parse import urlencode
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from sweepd import limits
 from sweepd.records import ACTIVE, ENDED
+from sweepd.results import formatting
 from sweepd.server.access import User
 from sweepd.web import assets, wording
+from sweepd_spaces.metrics import LABEL_FREE, METRICS
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -22,9 +26,18 @@ def _templates() -> "Environment":
 
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     templates = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    shown = (wording.value, wording.percent, wording.duration, wording.kind)
+    shown: list[Callable[..., str]] = [
+        formatting.value,
+        formatting.percent,
+        formatting.duration,
+        formatting.counted,
+    ]
+    shown += [wording.kind, wording.baseline, wording.upper_first]
     templates.filters |= {write.__name__: write for write in shown} | {"thousands": "{:,}".format}
-    templates.globals.update(ACTIVE=ACTIVE, ENDED=ENDED)
+    templates.globals.update(ACTIVE=ACTIVE, ENDED=ENDED, METRICS=METRICS, write=formatting)
+    templates.globals.update(most_trials=limits.TRIALS)
+    meanings = {LABEL_FREE.name: wording.LABEL_FREE_MEANS}
+    templates.globals.update(MEANINGS=meanings, FINDINGS=wording.FINDINGS)
     return templates
 
 

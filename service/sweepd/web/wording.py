@@ -1,37 +1,27 @@
-"""Values as the pages write them."""
+"""Words that only the pages use. Values are written by `sweepd.results.formatting`."""
 
-from typing import NamedTuple, Self
+from sweepd.records import TrialRecord
 
-from sweepd.records import ExperimentRecord, TrialRecord
-from sweepd.results import formatting
-from sweepd.results.formatting import duration, percent, value
-from sweepd_spaces.metrics import Metric
-
-__all__ = ["Measure", "duration", "kind", "percent", "value"]
+LABEL_FREE_MEANS = "the gain over the defaults that is evident without target labels; 0 is none"
+FINDINGS = ("shift", "class shares")
+"""The notes of a result that say something of the data, and so come first."""
+BASELINES = {
+    "logistic": "logistic regression",
+    "forest": "random forest",
+    "boosting": "gradient boosting",
+    "commonest": "always the commonest class",
+}
 
 
 def kind(trial: TrialRecord) -> str:
     """Its state, except that a finished confirmation run is not called `completed`."""
-    confirmed = trial.confirms is not None and trial.state == "completed"
+    confirmed = trial.role == "confirmation" and trial.state == "completed"
     return "confirmation" if confirmed else trial.state
 
 
-class Measure(NamedTuple):
-    """A metric, and how to write its values."""
+def upper_first(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
-    metric: str
-    label: str
-    accuracy: bool
-    meaning: Metric
 
-    @classmethod
-    def of(cls, experiment: ExperimentRecord, metric: str | None = None) -> Self:
-        """By default, the objective that picks the winner."""
-        meaning = experiment.resolved.metric(metric)
-        return cls(meaning.name, meaning.label, meaning.percent, meaning)
-
-    def show(self, score: float | None) -> str:
-        return formatting.score(self.meaning, score)
-
-    def gap(self, difference: float) -> str:
-        return formatting.difference(self.meaning, difference)
+def baseline(trainer: str) -> str:
+    return BASELINES.get(trainer, trainer)

@@ -4,12 +4,13 @@ import html
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sweepd.web.wording import Measure
+from sweepd_spaces.metrics import Metric
 
 Json = dict[str, Any]
 
-BLUE, GREY, GOLD, RED, GREEN = "#3b76d1", "#8e97a5", "#d98a0b", "#d1453b", "#1f9668"
-PALETTE = (BLUE, GOLD, GREEN, RED, "#8b62c9", "#8c6444", "#d568b0", GREY, "#9aa520", "#1aa6b7")
+# Each shows on both the light and the dark background.
+BLUE, GREY, GOLD, RED, GREEN = "#4685e3", "#8e97a5", "#d98a0b", "#e0524a", "#1f9668"
+PALETTE = (BLUE, GOLD, GREEN, RED, "#9a70dc", "#a87850", "#d568b0", GREY, "#9aa520", "#1aa6b7")
 
 
 class Chart(NamedTuple):
@@ -30,8 +31,8 @@ def axis(title: str, **more: Any) -> Json:
     return {"title": {"text": plain(title), "standoff": 10}, **more}
 
 
-def score_axis(measure: Measure) -> Json:
-    return axis(measure.label, **({"tickformat": ".2~%"} if measure.accuracy else {}))
+def score_axis(metric: Metric) -> Json:
+    return axis(metric.label, **({"tickformat": ".2~%"} if metric.percent else {}))
 
 
 def counting_axis(title: str, highest: int) -> Json:

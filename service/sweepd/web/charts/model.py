@@ -5,10 +5,12 @@ from itertools import cycle
 
 from sweepd.errors import SweepdError
 from sweepd.records import ENDED
+from sweepd.results import formatting
 from sweepd.results.ranking import load
-from sweepd.views import Embedding
+from sweepd.views import Best, Embedding
 from sweepd.web.charts.figure import (
     BLUE,
+    GREEN,
     GREY,
     PALETTE,
     WAITING,
@@ -21,10 +23,11 @@ from sweepd.web.charts.figure import (
     trace,
 )
 from sweepd.web.charts.survey import Survey
-from sweepd.web.wording import Measure
+from sweepd.web.wording import baseline
 from sweepd_spaces.declaration import mean_metric
 from sweepd_spaces.metrics import METRICS
 
+TASKS = 40
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "star")
 
 
@@ -32,48 +35,58 @@ def tasks(survey: Survey) -> Chart:
     if (best := survey.best) is None:
         return WAITING
     resolved = survey.record.resolved
-    scores: dict[str, Mapping[str, float]] = {}
     if best.test:
-        measure = Measure(
-            "", "test accuracy" + " (oracle)" * bool(best.warning), True, METRICS["accuracy"]
-        )
+        label = "test accuracy" + " (oracle)" * bool(best.warning)
+        metric, scores = METRICS["accuracy"].model_copy(update={"label": label}), _tested(best)
         note = "Of the served model, on the test rows."
-        scores["best"] = best.test.per_task
-        if best.defaults and best.defaults.test:
-            scores["defaults"] = best.defaults.test.per_task
     else:
-        measure = Measure.of(survey.record, mean_metric(resolved.selection, resolved.metrics[0]))
+        metric = resolved.metric(mean_metric(resolved.selection, resolved.metrics[0]))
+        scores = _selected(survey, best)
         note = "The scores that made the choice. There is no test score to show."
-        ranking = load(survey.connection, survey.record)
-        for name, candidate in (
-            ("best", ranking.entries[0]),
-            ("defaults", ranking.defaults.get(best.trainer)),
-        ):
-            if candidate and candidate.values:
-                metrics = candidate.model_trial.metrics
-                scores[name] = {
-                    task: metrics[f"task:{task}"]
-                    for task in resolved.tasks
-                    if f"task:{task}" in metrics
-                }
-    if best.defaults and best.defaults.trial == best.trial:
-        scores = {"best, which is the defaults": scores["best"]}
+    names = [task for task in resolved.tasks if task in scores["best"]]
+    if len(names) > TASKS:
+        note += f" Of {len(names):,} tasks, these are the {TASKS} worst."
+        names.sort(key=scores["best"].__getitem__, reverse=metric.goal == "minimize")
+        del names[TASKS:]
     bars = []
-    for (name, by_task), colour in zip(scores.items(), (BLUE, GREY), strict=False):
-        values = [by_task.get(task) for task in resolved.tasks]
+    for (name, by_task), colour in zip(scores.items(), (BLUE, GREY, GREEN), strict=False):
+        values = [by_task.get(task) for task in names]
         bar = trace(name, values, list(range(len(values))), "", type="bar", orientation="h")
-        labels = {"text": list(map(measure.show, values)), "textposition": "outside"}
+        labels = {"text": [formatting.score(metric, v) for v in values], "textposition": "outside"}
         bars.append(bar | labels | {"marker": {"color": colour}, "cliponaxis": False})
-    y = named_ticks(list(enumerate(resolved.tasks)), 40) | {
-        "autorange": "reversed",
-        "showgrid": False,
+    y = named_ticks(list(enumerate(names)), 40) | {"autorange": "reversed", "showgrid": False}
+    height = 110 + (12 + 17 * len(bars)) * len(names)
+    return Chart([figure(bars, score_axis(metric), y, height, margin={"r": 48})], note)
+
+
+def _tested(best: Best) -> dict[str, Mapping[str, float]]:
+    """The served model's, the defaults' if they differ, and the best baseline's."""
+    tests = {"best": best.test}
+    if best.defaults and best.defaults.trial != best.trial:
+        tests["defaults"] = best.defaults.test
+    if baselines := [(each.test.accuracy, i) for i, each in enumerate(best.baselines) if each.test]:
+        strongest = best.baselines[max(baselines)[1]]
+        tests[f"best baseline: {baseline(strongest.trainer)}"] = strongest.test
+    return {name: test.per_task for name, test in tests.items() if test}
+
+
+def _selected(survey: Survey, best: Best) -> dict[str, Mapping[str, float]]:
+    ranking = load(survey.connection, survey.record)
+    entries = {"best": ranking.entries[0]}
+    if best.defaults and best.defaults.trial != best.trial and best.defaults.score is not None:
+        entries["defaults"] = ranking.defaults[best.trainer]
+    return {
+        name: {
+            key.removeprefix("task:"): score
+            for key, score in entry.model_trial.metrics.items()
+            if key.startswith("task:")
+        }
+        for name, entry in entries.items()
     }
-    height = 110 + 46 * len(resolved.tasks)
-    return Chart([figure(bars, score_axis(measure), y, height, margin={"r": 48})], note)
 
 
 def embedding(survey: Survey) -> Chart | Callable[[], Chart]:
-    if survey.record.state not in ENDED:
+    if not (survey.record.results or survey.record.state in ENDED):
         return Chart([], "Drawn when the experiment ends.")
 
     def embed() -> Chart:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from sweepd.records import TrialRecord
-from sweepd.web.wording import value
+from sweepd.results.formatting import value
 from sweepd_spaces import Choices, Dimension, Value, ValueOrRange
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations, cycle
 
 from sweepd.records import ExperimentRecord, TrialRecord
+from sweepd.results import formatting
 from sweepd.store import events, trials
 from sweepd.store.browsing import record_setters
 from sweepd.store.database import Connection
@@ -19,12 +20,14 @@ from sweepd.web.charts.figure import (
     Json,
     counting_axis,
     figure,
+    named_ticks,
     plain,
     score_axis,
     trace,
 )
 from sweepd.web.charts.survey import Survey, by_number
-from sweepd.web.wording import Measure, kind
+from sweepd.web.wording import kind
+from sweepd_spaces.metrics import Metric
 
 DOTS = 1000
 RECORDS = 300
@@ -51,38 +54,53 @@ def _staircase(
 
 
 def history(survey: Survey) -> Chart:
-    connection, key, last = survey.connection, survey.record.id, survey.total - 1
+    connection, key, last = survey.connection, survey.record.id, survey.record.size - 1
     setters = record_setters(connection, key, RECORDS)
     reruns = trials.confirmations(connection, key)
     shown = survey.sample(DOTS, [trial.number for trial in (*setters, *reruns)])
-    broken = [trial for trial in shown if trial.state in ("failed", "diverged")]
     if not any(trial.state in ("completed", "stopped") for trial in shown):
         return WAITING
-    line = {"color": BLUE, "width": 1.5, "shape": "hv"}
-    traces = [_staircase("highest so far", setters, survey.measure.metric, last, line=line)]
-    if survey.record.resolved.objectives[0].goal == "minimize":
-        traces[0]["name"] = "lowest so far"
-    if shown[0].role == "defaults" and shown[0].state == "completed":
-        level, line = [survey.score(shown[0])] * 2, {"color": GREY, "width": 1, "dash": "dash"}
+    name = "lowest so far" if survey.metric.goal == "minimize" else "highest so far"
+    line = {"color": GREY if survey.several else BLUE, "width": 1.5, "shape": "hv"}
+    traces = [_staircase(name, setters, survey.metric.name, last, line=line)]
+    defaults = [t for t in shown if t.role == "defaults" and t.state == "completed"]
+    if defaults and not survey.several:
+        level, line = [survey.score(defaults[-1])] * 2, {"color": GREY, "width": 1, "dash": "dash"}
         traces.append(trace("defaults", [0, last], level, "lines", line=line))
     traces += survey.scatter(shown, by_number, survey.score)
-    cross = {"color": RED, "symbol": "x-thin-open", "size": 7}
-    traces.append(
-        survey.dots("failed or diverged", broken, by_number, lambda _: 0, cross, yaxis="y2")
-    )
-    y = score_axis(survey.measure) | {"domain": [0.07 if broken else 0, 1]}
-    rug = {"domain": [0, 0.06], "visible": False, "fixedrange": True}
-    x = counting_axis("trial", last) | ({"anchor": "y2"} if broken else {})
+    drawn = figure(traces, counting_axis("trial", last), score_axis(survey.metric), 380)
     note = "Each trial's own score. Click one to open it." + survey.thinned(DOTS)
-    return Chart([figure(traces, x, y, 380, yaxis2=rug)], note)
+    return Chart([survey.with_failures(drawn, shown, by_number)], note)
+
+
+def trainers(survey: Survey) -> Chart:
+    if survey.best is None:
+        return WAITING
+    shown = survey.searched(DOTS)
+    names = [one.trainer for one in survey.best.by_trainer] + [trial.trainer for trial in shown]
+    rows = {name: row for row, name in enumerate(dict.fromkeys(names))}
+
+    def height(trial: TrialRecord) -> float:
+        """Spread within its row, so that equal scores do not hide each other."""
+        return rows[trial.trainer] + (trial.number * 0.618 % 1 - 0.5) / 2
+
+    defaults = [t for t in shown if t.role == "defaults" and t.state == "completed"]
+    ring = {"color": GREY, "symbol": "square-open", "size": 14}
+    traces = [survey.dots("defaults", defaults, survey.score, height, ring)]
+    traces += survey.scatter(shown, survey.score, height)
+    y = named_ticks([(row, name) for name, row in rows.items()])
+    y["range"] = [len(rows) - 0.5, -0.5]
+    drawn = figure(traces, score_axis(survey.metric), y, 90 + 44 * len(rows), showlegend=False)
+    note = "All are scored alike, and those that do well get more trials. Squares are defaults."
+    return Chart([drawn], note + survey.thinned(DOTS))
 
 
 def curves(survey: Survey) -> Chart:
     record, best = survey.record, survey.best
     most = max(3, min(CURVES, CURVE_STEPS_READ // record.resolved.steps))
-    start = max(0, survey.total - most)
-    found = events.curves(survey.connection, record.id, range(start, survey.total))
-    named = {0: "defaults"} if record.resolved.candidates[0].runs_defaults else {}
+    start = max(0, record.size - most)
+    found = events.curves(survey.connection, record.id, range(start, record.size))
+    named = {trial.number: "defaults" for trial in trials.defaults(survey.connection, record.id)}
     named |= {best.trial: "best"} if best else {}
     for number in named:
         found |= events.curves(survey.connection, record.id, range(number, number + 1))
@@ -92,26 +110,26 @@ def curves(survey: Survey) -> Chart:
     for number, trial in trials.numbered(survey.connection, record.id, found).items():
         style = _CURVE_KINDS.get(kind(trial), kind(trial))
         groups[named.get(number, style if style in groups else "did not finish")].append(number)
-    metrics = [survey.measure.metric]
+    metrics = [survey.metric.name]
     if "loss" not in metrics and any("loss" in steps[0] for steps in found.values()):
         metrics.append("loss")
     x, figures = counting_axis("step", max(map(len, found.values()))), []
-    for measure in (Measure.of(record, metric) for metric in metrics):
+    for metric in map(record.resolved.metric, metrics):
         traces = [
-            _curves(name, {number: found[number] for number in numbers}, measure)
+            _curves(name, {number: found[number] for number in numbers}, metric)
             for name, numbers in groups.items()
         ]
-        figures.append(figure(traces, x, score_axis(measure)))
+        figures.append(figure(traces, x, score_axis(metric)))
     note = f" The latest {most} trials are shown, with the best and the defaults." if start else ""
     return Chart(figures, "A trial's score is that of its best step." + note)
 
 
-def _curves(name: str, found: dict[int, list[dict[str, float]]], measure: Measure) -> Json:
+def _curves(name: str, found: dict[int, list[dict[str, float]]], metric: Metric) -> Json:
     """One trace for all of them, with a gap after each."""
     points: list[tuple[float | None, float | None, int]] = []
     for number, steps in found.items():
         kept = steps[:: -(len(steps) // CURVE_POINTS + 1)][::-1]
-        points += [(step["step"], step.get(measure.metric), number) for step in kept]
+        points += [(step["step"], step.get(metric.name), number) for step in kept]
         points.append((None, None, number))
     # A trial that ended on its first step has no line, so each end gets a dot.
     ends = [4 * (after[0] is None) for after in points[1:]] + [0]
@@ -123,7 +141,9 @@ def _curves(name: str, found: dict[int, list[dict[str, float]]], measure: Measur
         line=_CURVE_STYLES[name],
         marker={"size": ends, "line": {"width": 0}, "opacity": 1},
         customdata=[number for _, _, number in points],
-        hovertext=[f"trial {n}, step {x or 0:g}<br>{measure.show(y)}" for x, y, n in points],
+        hovertext=[
+            f"trial {n}, step {x or 0:g}<br>{formatting.score(metric, y)}" for x, y, n in points
+        ],
     )
 
 
@@ -138,7 +158,7 @@ def pareto(survey: Survey) -> Chart:
         edge = sorted((trial for trial in shown if trial.number in front), key=x)
         ring = {"color": GREEN, "symbol": "circle-open", "size": 13, "line": {"width": 2}}
         traces = [survey.dots("on the front", edge, x, y, ring), *survey.scatter(shown, x, y)]
-        axes = [score_axis(Measure.of(survey.record, o.metric)) for o in (across, up)]
+        axes = [score_axis(survey.record.resolved.metric(o.metric)) for o in (across, up)]
         for drawn, objective in zip(axes, (across, up), strict=True):
             drawn["title"]["text"] += f" ({objective.goal})"
         figures.append(figure(traces, axes[0], axes[1], 380))
@@ -148,14 +168,14 @@ def pareto(survey: Survey) -> Chart:
 
 def race(connection: Connection, records: Sequence[ExperimentRecord]) -> Chart:
     """Several experiments whose scores can be compared, by their best so far."""
-    measure, traces = Measure.of(records[0]), []
-    lasts = [sum(record.counts.values()) - 1 for record in records]
+    metric, traces = records[0].resolved.metric(), []
+    lasts = [record.size - 1 for record in records]
     for record, last, colour in zip(records, lasts, cycle(PALETTE)):
         setters = record_setters(connection, record.id, RECORDS)
         name, line = f"{record.name[:40]} ({record.id})", {"color": colour, "shape": "hv"}
-        steps = _staircase(name, setters, measure.metric, last, line=line, hovertext=plain(name))
+        steps = _staircase(name, setters, metric.name, last, line=line, hovertext=plain(name))
         traces.append(steps | {"mode": "lines+markers", "marker": {"size": 5}})
     if not any(steps["x"] for steps in traces):
         return WAITING
-    drawn = figure(traces, counting_axis("trial", max(lasts)), score_axis(measure))
+    drawn = figure(traces, counting_axis("trial", max(lasts)), score_axis(metric))
     return Chart([drawn], "The best single trial so far, before any confirmation.")

@@ -10,7 +10,8 @@ const CONFIG = {
   modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
   showTips: false,
 };
-const version = () => document.querySelector("[data-version]").dataset.version;
+const trainer = (section) => ("ofTrainer" in section.dataset && new URLSearchParams(location.search).get("trainer")) || "";
+const version = (section) => document.querySelector("[data-version]").dataset.version + trainer(section);
 const charts = [...document.querySelectorAll("[data-chart]")].map((section) => ({ section }));
 const plotly = new Promise((resolve, reject) => {
   const src = new URL("plotly.min.js", import.meta.url);
@@ -76,7 +77,7 @@ async function draw(section, { figures, note }) {
   }
 }
 
-const stale = (chart) => chart.near && chart.version !== version();
+const stale = (chart) => chart.near && chart.version !== version(chart.section);
 
 async function update(chart) {
   const { section } = chart;
@@ -85,9 +86,10 @@ async function update(chart) {
   const waits = ahead.some((other) => other.loading && !other.section.dataset.drawn);
   if (chart.loading || chart.resting || waits || !stale(chart)) return;
   const start = performance.now();
-  Object.assign(chart, { loading: true, version: version() });
+  Object.assign(chart, { loading: true, version: version(section) });
   try {
-    const [response] = await Promise.all([call(section.dataset.chart), plotly]);
+    const query = trainer(section) && `?${new URLSearchParams({ trainer: trainer(section) })}`;
+    const [response] = await Promise.all([call(section.dataset.chart + query), plotly]);
     await draw(section, await response.json());
     section.dataset.drawn = chart.version;
   } catch (error) {

@@ -39,7 +39,8 @@ export function parse(text, kind) {
 
 export const items = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
 
-/** The filled-in inputs, nested by their dotted names. Boxes that share a name give a list. */
+/** The filled-in inputs, nested by their dotted names. Boxes that share a name give a list, which
+ * `data-omit` leaves out when `all` or `none` of them are ticked. */
 export function read(form) {
   const result = {};
   const inputs = form.querySelectorAll("[name]:enabled");
@@ -51,7 +52,7 @@ export function read(form) {
     const parent = path.reduce((object, key) => (object[key] ??= {}), result);
     const ticked = alike.filter((box) => box.checked).map((box) => box.value);
     if (type !== "checkbox") parent[last] = parse(value, dataset.kind);
-    else if (ticked.length < alike.length) parent[last] = ticked;
+    else if (ticked.length !== { all: alike.length, none: 0 }[dataset.omit]) parent[last] = ticked;
   }
   return result;
 }

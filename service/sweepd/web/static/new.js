@@ -85,8 +85,8 @@ form.addEventListener("input", ({ target }) => {
   if (target === asText) state.asText = asText.checked;
   else if (target === text) state.text = text.value;
   else if (target.dataset.reloads) {
-    for (const select of fields.querySelectorAll("[data-reloads]")) {
-      if (select === target || select.name !== "trainer") state.query[select.dataset.reloads] = select.value;
+    for (const select of [target, fields.elements["data.dataset"]].filter(Boolean)) {
+      state.query[select.dataset.reloads] = select.value;
     }
     reload();
   } else {

@@ -59,9 +59,11 @@ export async function refresh() {
   await released;
   if (turn !== latest) return;
   const focused = document.activeElement;
-  for (const fresh of regions(new DOMParser().parseFromString(html, "text/html"))) {
-    const old = document.getElementById(fresh.id);
-    if (old && served.get(fresh.id) !== fresh.outerHTML) {
+  const page = new DOMParser().parseFromString(html, "text/html");
+  for (const old of regions(document)) {
+    const fresh = page.getElementById(old.id);
+    if (!fresh) old.remove();
+    else if (served.get(fresh.id) !== fresh.outerHTML) {
       served.set(fresh.id, fresh.outerHTML);
       localTimes(fresh);
       edit(old, fresh);

@@ -25,6 +25,7 @@ export function readSpec() {
     }
   }
   if (spec.objectives) spec.objectives = [spec.objectives[0] ?? {}, spec.objectives[1]].filter(Boolean);
+  if (spec.data?.source?.length === 1) [spec.data.source] = spec.data.source;
   return [spec, space];
 }
 
@@ -33,8 +34,10 @@ export function showWhatApplies() {
     const mode = part(row, "mode").value;
     for (const inputs of row.querySelectorAll("[data-mode]")) inputs.hidden = inputs.dataset.mode !== mode;
   }
-  for (const input of fields.querySelectorAll("[name='data.source'], [name='data.target']")) {
-    input.disabled = fields.elements["data.pairs"].value === "all";
+  const { "data.target": target, "data.pairs": pairs } = fields.elements;
+  if (target) target.disabled = pairs.value === "all";
+  for (const source of fields.querySelectorAll("[name='data.source']")) {
+    source.disabled = source.parentElement.hidden = target.disabled || source.value === target.value;
   }
 }
 
