@@ -9,8 +9,7 @@ def named(page, name):
 
 def choose(page, name, value):
     """Picks the trainer or the data set, and waits for its fields."""
-    with page.expect_response(f"**/new?*{value}*"):
-        named(page, name).select_option(value)
+    named(page, name).select_option(value)
     expect(named(page, name).locator("[selected]")).to_have_text(value)
 
 

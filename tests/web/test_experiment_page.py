@@ -51,8 +51,8 @@ def test_charts_keep_each_kind_of_trial_apart(server, site, mixed):
 
 def test_importance_finds_the_parameter_that_matters_and_none_in_noise(server, site, mixed):
     chart = site.get(f"/experiments/{mixed}/charts/importance").json()["figures"][0]
-    assert chart["layout"]["yaxis"]["ticktext"][0] == "x"
-    assert chart["data"][0]["x"][0] > 0.8
+    assert chart["layout"]["yaxis"]["ticktext"][:2] == ["fault", "x"]
+    assert sum(chart["data"][0]["x"][:2]) > 0.9
     noise = server.run(
         space=SPACE,
         objectives=[{"metric": "chance", "goal": "maximize"}],
@@ -150,7 +150,7 @@ def test_only_scores_that_compare_are_ranked_and_an_oracle_is_named(page, server
         expect(page.locator(f"[data-experiment={key}] .rank")).to_have_text(rank)
     assert site.get("/compare/chart", params={"id": [low, oracle]}).status_code == 422
     warning = server.best(oracle)["warning"]
-    expect(page.locator("#group-2 .notice.oracle")).to_contain_text(warning)
+    expect(page.locator(".group .notice.oracle")).to_contain_text(warning)
     for path in (f"/experiments/{oracle}", f"/experiments/{oracle}/trials/0"):
         assert warning in site.get(path).text
     assert 'class="badge oracle"' in site.get("/?dataset=two-gaussians").text

@@ -6,7 +6,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from tests.web.browser import draw_all, drawn
-from tests.web.forms import parameter, submit
+from tests.web.forms import choose, named, parameter, submit
 
 NAME = '=1+1 <img src=x onerror="window.hacked=1">'
 DOMAINS = ["=A1 <b>lab", "<i>field & co"]
@@ -21,8 +21,9 @@ def download(page, name):
 
 def test_the_form_submits_an_experiment_whose_model_then_downloads(page, server):
     page.get_by_role("link", name="New experiment").click()
-    with page.expect_response("**/new?*"):
-        page.get_by_label("Data set").select_option("two-gaussians")
+    expect(named(page, "trainer")).to_have_value("auto")
+    choose(page, "data.dataset", "two-gaussians")
+    choose(page, "trainer", "mtuda-rls")
     expect(page.locator("[name='data.target']")).to_have_value("target")
     page.locator("[name='budget.trials']").fill("6")
     parameter(page, "rounds", "value", value="3")
@@ -48,7 +49,7 @@ def test_the_form_submits_an_experiment_whose_model_then_downloads(page, server)
 def test_problems_show_at_their_fields_until_mended(page, server):
     page.refusals.add(422)
     page.goto("/new")
-    page.locator("[name=trainer]").select_option("probe")
+    choose(page, "trainer", "probe")
     expect(page.get_by_label("Data set")).to_have_count(0)
     parameter(page, "x", "range", low="2", high="1")
     page.locator("[name='budget.trials']").fill("many")
@@ -79,6 +80,7 @@ def test_names_that_hold_html_or_formulas_stay_text(page, server, tmp_path):
         expect(stored).to_contain_text(text)
 
     stored.get_by_role("link", name="New experiment").click()
+    choose(page, "trainer", "mtuda-rls")
     expect(page.locator("#preview")).to_contain_text(DOMAINS[1])
     page.locator("[name=name]").fill(NAME)
     page.locator("[name='data.pairs']").select_option("all")

@@ -114,7 +114,7 @@ def parallel(survey: Survey) -> Chart:
     stopped = [trial for trial in shown if trial.state == "stopped"]
     traces = [
         lines("stopped early", stopped, 0.7, color=GREY, width=1, dash="dot"),
-        lines("other completed", finished[top:], 0.5, color=BLUE, width=1),
+        lines("other completed", finished[top:], 0.55, color=BLUE, width=1.2),
         lines(FAILED, [t for t in shown if t.state in BROKEN], 0.7, color=RED, width=1),
         lines(f"top {top}", finished[:top], 1, color=BLUE, width=2),
         lines(

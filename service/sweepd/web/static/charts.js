@@ -19,10 +19,10 @@ const plotly = new Promise((resolve, reject) => {
   document.head.append(Object.assign(element("script"), { src, onload: resolve, onerror }));
 });
 
-function themed(layout) {
+function themed(layout, narrow) {
   const colour = (name) => getComputedStyle(document.body).getPropertyValue(name).trim();
   const axis = { gridcolor: colour("--line"), zeroline: false, automargin: true };
-  const above = { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" };
+  const above = { orientation: "h", x: 0, xref: "container", y: 1, yanchor: "bottom", traceorder: "normal" };
   return {
     paper_bgcolor: colour("--card"),
     plot_bgcolor: colour("--card"),
@@ -37,7 +37,7 @@ function themed(layout) {
     ...layout,
     annotations: layout.annotations?.map((label) => ({ bgcolor: `${colour("--card")}d0`, ...label })),
     // Wide enough for most labels, since Plotly draws again each time that it must widen one.
-    margin: { l: 80, r: 12, t: layout.showlegend === false ? 12 : 42, b: 56, pad: 4, ...layout.margin },
+    margin: { l: narrow ? 56 : 80, r: 12, t: layout.showlegend === false ? 12 : 28, b: 56, pad: 4, ...layout.margin },
     xaxis: { ...axis, ...layout.xaxis },
     yaxis: { ...axis, ...layout.yaxis },
   };
@@ -69,8 +69,11 @@ async function draw(section, { figures, note }) {
   for (const [i, { data, layout, width = 0 }] of figures.entries()) {
     const plot = holder.children[i];
     const first = !plot.data;
-    Object.assign(plot.style, { minWidth: `${width}px`, height: `${layout.height}px` });
-    await Plotly.react(plot, data, themed({ ...layout, height: undefined }), CONFIG);
+    const narrow = holder.clientWidth < 500;
+    // On a phone the legend takes a line for each entry or two.
+    const legend = narrow && !("showlegend" in layout) ? 12 * data.length : 0;
+    Object.assign(plot.style, { minWidth: `${width}px`, height: `${layout.height + legend}px` });
+    await Plotly.react(plot, data, themed({ ...layout, height: undefined }, narrow), CONFIG);
     if (first) plot.on("plotly_click", openTrial);
     resizer.observe(plot);
     await new Promise((resolve) => setTimeout(resolve));
