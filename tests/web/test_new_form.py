@@ -8,13 +8,18 @@ from tests.web.forms import choose, lose_one_reply, named, parameter, submit
 TYPED = "trainer: probe\nbudget: {trials: 1}\nname: typed  # and a comment"
 
 
-def test_numbers_reach_the_api_as_they_were_typed(page):
+def test_numbers_reach_the_api_as_they_were_typed(page, server):
     page.goto("/new?trainer=mtuda-rls&dataset=two-gaussians")
     page.refusals.add(422)
     for typed, sent in [("1.0", 1.0), ("1", 1), (".5", 0.5), ("1e0", 1.0), ("0x10", "0x10")]:
         named(page, "data.train_size").fill(typed)
         size = json.loads(page.locator("#text").input_value())["data"]["train_size"]
         assert (size, type(size)) == (sent, type(sent))
+    named(page, "data.train_size").fill("1")
+    expect(page.locator("#preview")).to_contain_text("trains on one row")
+    named(page, "data.train_size").fill("1.0")
+    rows = server.get("/datasets/two-gaussians")["domains"][0]["rows"]
+    expect(page.locator("#preview")).to_contain_text(f"{rows} to train")
 
 
 def test_entries_outlive_another_trainer_another_data_set_and_a_reload(page):
@@ -65,8 +70,10 @@ def test_text_outlives_the_box_signing_in_again_and_going_back(page, server):
     expect(text).to_have_value(TYPED)
     expect(page.locator("#behind")).to_be_visible()
 
+    with page.expect_response(lambda reply: reply.request.post_data == f"{TYPED}\n"):
+        text.fill(f"{TYPED}\n")
     page.context.clear_cookies()
-    text.fill(f"{TYPED}\n")
+    page.get_by_role("button", name="Submit experiment").click()
     page.wait_for_url("**/sign-in?*")
     sign_in(page, server)
     page.goto("/new")

@@ -44,7 +44,7 @@ def _groups(
     for key in dict.fromkeys(keys):
         try:
             record = experiments.get(connection, key)
-            groups[record.resolved.comparison].append(record)
+            groups[record.comparison].append(record)
         except NotFound:
             missing.append(key)
     return groups, missing

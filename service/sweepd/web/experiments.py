@@ -14,6 +14,7 @@ from sweepd.api.results import Number
 from sweepd.errors import Conflict, NotFound
 from sweepd.records import ExperimentRecord, ExperimentState, TrialState
 from sweepd.results.best import best
+from sweepd.server.labelling.target import refusal
 from sweepd.store import experiments, trials
 from sweepd.store.database import Connection
 from sweepd.store.files import MODEL, OUTPUTS
@@ -41,12 +42,19 @@ def experiment_list(
     user: Caller,
     state: ExperimentState | None = None,
     dataset: Filter = None,
+    trainer: Filter = None,
+    tag: Filter = None,
+    name: Filter = None,
+    submitted_by: Filter = None,
     page: PageNumber = 1,
 ) -> Response:
     states = [state] if state else []
+    equal = {"dataset": dataset, "trainer": trainer, "submitted_by": submitted_by}
+    wanted: dict[str, Any] = {column: text for column, text in equal.items() if text}
+    wanted |= {"tags": [tag] if tag else [], "name_holds": name}
     with service.database.read() as connection:
-        found = experiments.find(connection, states, LISTED, (page - 1) * LISTED, dataset=dataset)
-        total = experiments.count(connection, states, dataset=dataset)
+        found = experiments.find(connection, states, LISTED, (page - 1) * LISTED, **wanted)
+        total = experiments.count(connection, states, **wanted)
     return render(
         request,
         "experiments",
@@ -54,7 +62,7 @@ def experiment_list(
         rows=[service.describe(record) for record in found],
         states=get_args(ExperimentState),
         state=state,
-        dataset=dataset,
+        filters={"name": name, "tag": tag, **equal},
         most_compared=COMPARED,
         paging=(page, LISTED, total),
     )
@@ -87,6 +95,7 @@ def experiment_page(
         table=table,
         charts=charts.offered(record),
         has_model=model,
+        takes_labels=refusal(record) is None,
         has_predictions=predictions,
         has_probabilities=predictions and _stores_probabilities(record),
     )

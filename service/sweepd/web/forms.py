@@ -111,13 +111,14 @@ def new_experiment(
 
 @router.get("/datasets")
 def datasets_page(request: Request, service: Served, user: Caller) -> Response:
-    datasets = _newest_first(service)
     options = _controls(ReadOptions.model_json_schema()["properties"])
     return render(
         request,
         "datasets",
         user,
-        datasets=datasets,
+        datasets=_newest_first(service),
+        damaged=service.datasets.damaged(),
+        submitter=service.datasets.submitter,
         options=options,
         splits=SPLITS,
         limit_mb=service.settings.upload_limit_mb,

@@ -2,8 +2,10 @@
 
 from sweepd.records import TrialRecord
 
-LABEL_FREE_MEANS = "the gain over the defaults that is evident without target labels; 0 is none"
-FINDINGS = ("shift", "class shares")
+LABEL_FREE_MEANS = (
+    "the gain over logistic regression, which scores 0, as estimated without target labels"
+)
+FINDINGS = ("shift", "class shares", "adapt")
 """The notes of a result that say something of the data, and so come first."""
 BASELINES = {
     "logistic": "logistic regression",

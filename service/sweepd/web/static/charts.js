@@ -22,7 +22,7 @@ const plotly = new Promise((resolve, reject) => {
 function themed(layout, narrow) {
   const colour = (name) => getComputedStyle(document.body).getPropertyValue(name).trim();
   const axis = { gridcolor: colour("--line"), zeroline: false, automargin: true };
-  const above = { orientation: "h", x: 0, xref: "container", y: 1, yanchor: "bottom", traceorder: "normal" };
+  const above = { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" };
   return {
     paper_bgcolor: colour("--card"),
     plot_bgcolor: colour("--card"),

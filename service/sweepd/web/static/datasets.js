@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { changed, makeEditable, overridden } from "./columns.js";
-import { fieldOf, items, labelOf, refusal, submitting } from "./form.js";
+import { fieldOf, hasChanged, items, labelOf, refusal, submitting } from "./form.js";
 import { refresh } from "./regions.js";
 
 const form = document.getElementById("upload");
@@ -10,12 +10,6 @@ const rows = () => [...form.querySelectorAll(".part")];
 
 /** The latest upload. While its files are at hand, they can be read again in another way. */
 let last;
-
-/** A browser refuses a file that has been saved again since it was chosen. */
-async function hasChanged(file) {
-  const reader = file?.stream().getReader();
-  return reader?.read().then(() => reader.cancel(), () => true);
-}
 
 async function checkUnchanged() {
   const problems = [];

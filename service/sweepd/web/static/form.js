@@ -57,6 +57,12 @@ export function read(form) {
   return result;
 }
 
+/** A browser refuses a file that has been saved again since it was chosen. */
+export async function hasChanged(file) {
+  const reader = file?.stream().getReader();
+  return reader?.read().then(() => reader.cancel(), () => true);
+}
+
 export function fieldOf(form, name) {
   for (const path = name.split("."); path.length; path.pop()) {
     const field = form.querySelector(`[data-field~="${CSS.escape(path.join("."))}"]`);

@@ -1,4 +1,7 @@
-// The ticks in the list of experiments, which hold across its pages and filters.
+// The list of experiments: its filters, and its ticks, which hold across pages and filters.
+
+import { report } from "./page.js";
+import { view } from "./regions.js";
 
 const STORED = "sweepd-ticked";
 const ticked = new Set(JSON.parse(sessionStorage.getItem(STORED)));
@@ -27,6 +30,19 @@ untick.addEventListener("click", () => {
   ticked.clear();
   show();
 });
+
+const filters = document.getElementById("filters");
+let timer;
+filters?.addEventListener("input", () => {
+  const query = new URLSearchParams(location.search);
+  for (const [name, text] of [...new FormData(filters), ["page", ""]]) {
+    if (text.trim()) query.set(name, text.trim());
+    else query.delete(name);
+  }
+  clearTimeout(timer);
+  timer = setTimeout(() => view(`?${query}`).catch(report), 200);
+});
+
 addEventListener("refreshed", show);
 addEventListener("pageshow", show);
 show();
