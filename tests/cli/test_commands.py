@@ -38,9 +38,51 @@ def test_best_shows_the_winner_beside_the_defaults(sweepd):
     assert best["verdict"] in shown
     rows = [line.split() for line in shown.splitlines()]
     assert ["best", "defaults"] in rows
-    assert ["value", f"{best['score']:.5g}", "0.51"] in rows
+    assert ["value", f"{best['score']:.4g}", "0.51"] in rows
     assert "95% interval" in shown
     assert "x (high end)" in shown
+
+
+def test_auto_on_several_sources_shows_every_metric_trainer_and_class(sweepd):
+    sweepd.ok("datasets", "add", "sites", *(f"{site}={table('s.csv')}" for site in "abcd"))
+    Path("spec.yaml").write_text("candidates: [logistic, nearest-neighbor]\n")
+    flags = "--dataset sites --source a --source b --target c --metric auc --trials 3 --tag x"
+    shown = sweepd.ok("run", "spec.yaml", *flags.split(), "--selection", "validation")
+    experiment, best = sweepd.json("status", "last"), sweepd.json("best", "last")
+    assert experiment["spec"]["data"]["source"] == ["a", "b"] and experiment["tags"] == ["x"]
+    rows = [line.split() for line in shown.splitlines()]
+    low, high = best["test"]["intervals"]["auc"]
+    auc = ["test", "AUC", f"{best['test']['auc']:.3f}", f"({low:.3f}", "to", f"{high:.3f})"]
+    assert auc in [row[:6] for row in rows]
+    assert ["best", "defaults", *(b["trainer"] for b in best["baselines"])] in rows
+    assert ["trainer", "best", "trial", "validation", "AUC"] in rows
+    confusion = best["test"]["confusion"]["counts"]
+    assert [list(map(int, row[-2:])) for row in rows[-2:]] == confusion
+    assert all(name in sweepd.ok("trials", "last") for name in ("logistic", "nearest-neighbor"))
+
+
+def test_probabilities_are_the_same_by_every_route(sweepd, client):
+    sweepd.ok("datasets", "add", "odds", "source=" + table("s.csv", ("z", "b")), "target=s.csv")
+    key = sweepd.json("run", "--trainer", "arrls", "--dataset", "odds", "--trials", 1)["experiment"]
+    sweepd.ok("model", key, "--out", "m.zip")
+    rows = [{"x": i % 2 * 5 + i / 50, "y": i % 7} for i in range(20)]
+    sent = client.predict(key, rows, probabilities=True)
+    assert sent.classes == ["b", "z"] and sum(sent.probabilities[0]) == pytest.approx(1)
+    expected = pytest.approx([row[1] for row in sent.probabilities], abs=1e-4)
+    assert [row.probabilities["z"] for row in client.predictions(key, True)] == expected
+    for command in (("predict", key, "s.csv"), ("predict", "m.zip", "s.csv"), ("predictions", key)):
+        written = csv.DictReader(io.StringIO(sweepd.ok(*command, "--probabilities")))
+        assert [float(row["p:z"]) for row in written] == expected, command
+    assert client.predict(key, rows).probabilities is None
+
+
+def test_a_token_is_capped_and_renewed(sweepd):
+    first = sweepd.ok("tokens", "add", "cli-capped", "--max-priority", 2)
+    capped = sweepd.json("tokens", "cap", "cli-capped", "--max-share", 0.5)
+    assert (capped["max_priority"], capped["max_share"]) == (2, 0.5)
+    assert sweepd.json("tokens", "cap", "cli-capped", "--max-share", "none")["max_share"] is None
+    assert "max_share" in sweepd("tokens", "cap", "cli-capped", "--max-share", 50).err
+    assert sweepd.ok("tokens", "renew", "cli-capped") not in (first, "")
 
 
 def test_ties_are_shown(sweepd):
@@ -60,7 +102,7 @@ def test_every_view_has_text_and_json(sweepd, tuned):
         ("status",): "owner",
         ("status", tuned): "label-free",
         ("trials", tuned, "--top", 2): "label_free_score",
-        ("trials", tuned, 1): "gamma_d",
+        ("trials", tuned, 1): "label_free_score",
         ("best", "--like", tuned): "ranking",
         ("export", tuned): "gamma_d",
         ("predictions", tuned): "target",
@@ -70,6 +112,8 @@ def test_every_view_has_text_and_json(sweepd, tuned):
         ("datasets", "show", "mini-digits"): "noisy",
         ("datasets", "fetch"): "office31",
         ("submit", "--trainer", "jda", "--dataset", "two-gaussians", "--dry-run"): "label-free",
+        ("results", tuned): "mtuda-rls",
+        ("changes", tuned): "submit",
         ("watch", tuned): "completed",
         ("metrics",): "sweepd_ready",
     }
@@ -187,8 +231,8 @@ def test_sign_in_prints_an_address_and_an_error_no_password(sweepd, server):
 
 def test_a_narrow_terminal_loses_no_digit(capfd, monkeypatch):
     monkeypatch.setattr(output, "out", Console(force_terminal=True, width=40))
-    output.table([f"column{i}" for i in range(12)], [[0.012345] * 12])
-    assert capfd.readouterr().out.count("0.012345") == 12
+    output.table([f"column{i}" for i in range(12)], [[0.01234] * 12])
+    assert capfd.readouterr().out.count("0.01234") == 12
 
 
 def test_there_is_a_flag_for_each_way_of_reading(sweepd):

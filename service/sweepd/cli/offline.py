@@ -11,11 +11,14 @@ from sweepd.data.prediction import read_rows
 from sweepd.errors import Invalid
 from sweepd.spec import parsing
 from sweepd.views import Predictions
+from sweepd.views.models import NO_PROBABILITIES
 from sweepd_spaces.schema import Column
 from sweepd_trainers import Context, Model
 
 
-def predict_files(file: Path, paths: list[Path], task: str | None, flags: Flags) -> Predictions:
+def predict_files(
+    file: Path, paths: list[Path], task: str | None, flags: Flags, probabilities: bool
+) -> Predictions:
     """The files are read as the server would read them."""
     options = parsing.validate(ReadOptions, flags)
     try:
@@ -28,6 +31,8 @@ def predict_files(file: Path, paths: list[Path], task: str | None, flags: Flags)
     plain = [Column(name=name) for name in card.columns or ()]
     table = card.encoders[0].table if card.encoders else plain
     by_role = {column.role: column.name for column in table}
+    if probabilities and not card.calibrated:
+        raise Invalid(NO_PROBABILITIES)
     learned_from = Manifest.model_construct(  # type: ignore[call-arg]
         kind="images" if len(card.input_shape) > 1 else "features",
         shape=card.input_shape,
@@ -39,6 +44,10 @@ def predict_files(file: Path, paths: list[Path], task: str | None, flags: Flags)
     uploads = [Upload(path, path.name or path.resolve(strict=True).name) for path in paths]
     rows, names, ids = read_rows(uploads, learned_from, options)
     try:
-        return Predictions(predictions=model.predict(rows, task), names=names, ids=ids)
+        labels, chances = model.predict_with_proba(rows, task)
     except ValueError as error:
         raise Invalid(str(error)) from None
+    found = Predictions(predictions=labels, names=names, ids=ids)
+    if probabilities:
+        found.classes, found.probabilities = model.classes_.tolist(), chances.tolist()
+    return found

@@ -21,6 +21,7 @@ from sweepd.errors import Invalid
 app = Typer()
 
 Number = Annotated[int | None, Argument(metavar="TRIAL", help="One trial's number.")]
+Probabilities = Annotated[bool, Option("--probabilities", help="Add a column for each class.")]
 
 
 @app.command()
@@ -36,7 +37,7 @@ def best(
 
     Without ID, it is the best across the experiments whose scores can be compared.
     """
-    from sweepd.cli import output, show
+    from sweepd.cli import output, show, show_best
     from sweepd.cli.session import CommandSession
 
     if id and (dataset or trainer or like):
@@ -51,7 +52,18 @@ def best(
             output.result(session.best_spec(found.experiment), json, show.yaml)
         else:
             experiment = session.experiment(found.experiment)
-            output.result(found, json, lambda _: show.best(found, experiment))
+            output.result(found, json, lambda _: show_best.best(found, experiment))
+
+
+@app.command()
+def results(id: Id, json: Json = False) -> None:
+    """List an experiment's results: its first, and each extension's."""
+    from sweepd.cli import output, show, show_best
+    from sweepd.cli.session import CommandSession
+
+    with CommandSession() as session:
+        show.warn(experiment := session.experiment(session.find(id)))
+        output.result(session.results(experiment), json, show_best.results)
 
 
 @app.command()
@@ -144,7 +156,9 @@ def model(id: Id, out: Out = None, json: Json = False) -> None:
 
 
 @app.command()
-def predictions(id: Id, out: Out = None, json: Json = False) -> None:
+def predictions(
+    id: Id, probabilities: Probabilities = False, out: Out = None, json: Json = False
+) -> None:
     """Write the target or test rows' predictions as CSV, or as --out ends: .xlsx or .json."""
     from sweepd.cli import output, show
     from sweepd.cli.session import CommandSession
@@ -153,11 +167,11 @@ def predictions(id: Id, out: Out = None, json: Json = False) -> None:
         show.warn(key := session.experiment(session.find(id)))
         match _format(out, json):
             case "json":
-                output.write(output.to_json(session.predictions(key)), out)
+                output.write(output.to_json(session.predictions(key, probabilities)), out)
             case "xlsx":
-                output.write(session.predictions_xlsx(key), out)
+                output.write(session.predictions_xlsx(key, probabilities), out)
             case _:
-                output.write(session.predictions_csv(key), out)
+                output.write(session.predictions_csv(key, probabilities), out)
 
 
 @app.command()
@@ -167,6 +181,7 @@ def predict(
     model: Annotated[str, Argument(metavar="MODEL", help="An id, `last`, or a model file.")],
     files: Annotated[list[Path], Argument(help="Tables, arrays, images, folders or archives.")],
     task: Annotated[str | None, Option(help="The task that the rows belong to.")] = None,
+    probabilities: Probabilities = False,
     out: Out = None,
     json: Json = False,
 ) -> None:
@@ -179,18 +194,16 @@ def predict(
         from sweepd.cli.offline import predict_files
 
         with output.busy("Predicting"):
-            found = predict_files(Path(model), files, task, options)
+            found = predict_files(Path(model), files, task, options, probabilities)
     else:
         with CommandSession() as session:
             show.warn(experiment := session.experiment(session.find(model)))
             with progress.transfer("Predicting") as sent:
-                found = session.predict(experiment, files, task, sent, **options)
+                found = session.predict(experiment, files, task, sent, probabilities, **options)
     if _format(out, json) == "json":
         output.write(output.to_json(found), out)
     else:
-        columns = {"row": found.names, "prediction": found.predictions, "id": found.ids}
-        given = {name: values for name, values in columns.items() if values}
-        _write_table(list(given), zip(*given.values(), strict=True), out)
+        _write_table(*found.table(), out)
 
 
 @app.command()

@@ -89,6 +89,10 @@ class Results(Experiments):
         """The best configuration so far, beside the defaults."""
         return self._read(Best, of(experiment, "best"))
 
+    def results(self, experiment: Key) -> list[Best]:
+        """One from when it first completed, and one for each extension."""
+        return self._pages(Best, of(experiment, "results"), None, 0, {})
+
     def best_overall(
         self, dataset: str | None = None, trainer: str | None = None, like: Key | None = None
     ) -> Overall:
@@ -115,18 +119,21 @@ class Results(Experiments):
                 partial.unlink(missing_ok=True)
         return path
 
-    def predictions(self, experiment: Key) -> list[TestPrediction]:
+    def predictions(self, experiment: Key, probabilities: bool = False) -> list[TestPrediction]:
         """For the target or test rows, in the order and label names of the user's files."""
-        response = self._request("GET", of(experiment, "predictions"), params={"format": "json"})
-        return TypeAdapter(list[TestPrediction]).validate_json(response.content)
+        content = self._predictions(experiment, "json", probabilities)
+        return TypeAdapter(list[TestPrediction]).validate_json(content)
 
-    def predictions_csv(self, experiment: Key) -> str:
-        return self._request("GET", of(experiment, "predictions")).text
+    def predictions_csv(self, experiment: Key, probabilities: bool = False) -> str:
+        return self._predictions(experiment, "csv", probabilities).decode()
 
-    def predictions_xlsx(self, experiment: Key) -> bytes:
+    def predictions_xlsx(self, experiment: Key, probabilities: bool = False) -> bytes:
         """A workbook, in which labels such as `+ve` need no apostrophe to stay text."""
-        path = of(experiment, "predictions")
-        return self._request("GET", path, params={"format": "xlsx"}).content
+        return self._predictions(experiment, "xlsx", probabilities)
+
+    def _predictions(self, experiment: Key, format: str, probabilities: bool) -> bytes:
+        params = {"format": format, "probabilities": probabilities}
+        return self._request("GET", of(experiment, "predictions"), params=params).content
 
     def predict(
         self,
@@ -134,6 +141,7 @@ class Results(Experiments):
         rows: Any,
         task: str | None = None,
         progress: Sent | None = None,
+        probabilities: bool = False,
         **options: Any,
     ) -> Predictions:
         """Classify an array, a data frame, a list of rows, or files, folders or images.
@@ -144,9 +152,9 @@ class Results(Experiments):
         if (parts := prediction_parts(rows)) is None:
             if options:
                 raise Invalid(f"{', '.join(options)}: a list of rows is not read with options")
-            content = as_json({"rows": rows, "task": task})
+            content = as_json({"rows": rows, "task": task, "probabilities": probabilities})
             return self._read(Predictions, path, "POST", content=content)
-        with packed(parts, read, progress, task=task) as form:
+        with packed(parts, read, progress, task=task, probabilities=str(probabilities)) as form:
             return self._read(Predictions, path, "POST", **form)
 
     def embedding(self, experiment: Key) -> Embedding:
