@@ -116,9 +116,10 @@ class Stack:
         self.nodes["head"].wait()
         self.server.start()
 
-    def add(self, name, service, *flags):
+    def add(self, name, service, *flags, gpus="work"):
         """A worker on a machine with two GPUs, which are only declared."""
-        self.nodes[name] = Node(self, name, service, *flags, CUDA_VISIBLE_DEVICES="0,1")
+        env = {"CUDA_VISIBLE_DEVICES": "0,1", "PROBE_GPUS": gpus}
+        self.nodes[name] = Node(self, name, service, *flags, **env)
         self.nodes[name].wait()
 
     def wait_for_workers(self, count):

@@ -95,6 +95,21 @@ def test_trials_spread_to_a_new_node_and_each_sees_only_its_own_gpu(stack, tmp_p
     }
 
 
+def test_a_node_whose_gpus_torch_cannot_use_is_named_and_gets_no_gpu_trial(stack, tmp_path):
+    stack.add("broken", "cpu-worker", "--gpus", "2", gpus="fail")
+
+    def unused():
+        return [gpu for gpu in stack.server.get("/status")["cluster"]["gpus"] if gpu["problem"]]
+
+    assert len(until(unused)) == 2 and "torch" in unused()[0]["problem"]
+    key = start(stack.server, path := tmp_path / "diary", resources={"cpu": 0.5, "gpu": 0.5})
+    until(lambda: sum(map(len, places(path).values())) >= 6)
+    stack.server.post(f"/experiments/{key}/cancel")
+    assert {node for node, _ in places(path)} == {"a", "b"}
+    stack.nodes.pop("broken").stop()
+    until(lambda: not unused())
+
+
 def test_data_and_models_travel_without_the_servers_disk(stack):
     server = stack.server
     key = server.run(

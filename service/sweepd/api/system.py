@@ -1,6 +1,7 @@
 """The server itself: health, status, metrics, and the catalog of trainers."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from statistics import fmean
 from typing import Any, get_args
 
 from fastapi import APIRouter, Response
@@ -13,6 +14,7 @@ from prometheus_client import (
 )
 
 import sweepd
+from sweepd.api import checkup
 from sweepd.api.auth import Caller, Signed
 from sweepd.api.context import Served
 from sweepd.errors import NotFound, Unavailable
@@ -20,12 +22,21 @@ from sweepd.records import ExperimentState, TrialState
 from sweepd.server.sessions import Credential
 from sweepd.spec import Spec
 from sweepd.store import experiments
+from sweepd.store.trials import running_workers
 from sweepd.views import Health, Page, SignInKey, Status, TrainerInfo
 from sweepd_spaces import catalog
 from sweepd_spaces.strict import FieldError
 
 public = APIRouter(tags=["server"])
 router = APIRouter(tags=["server"])
+router.include_router(checkup.router)
+
+USAGE = {
+    "cpu_percent": "CPU use of the running trials, in percent of one core.",
+    "peak_memory_mb": "The sum of the running trials' peak memory, in MiB.",
+    "peak_gpu_memory_mb": "The sum of the running trials' peak GPU memory, in MiB.",
+    "gpu_percent": "The mean use of the GPUs that running trials are on.",
+}
 
 
 @public.get("/health")
@@ -77,6 +88,7 @@ def metrics(service: Served) -> Response:
     """For Prometheus."""
     with service.database.read() as connection:
         tallies = experiments.tallies(connection)
+        workers = running_workers(connection)
     registry, cluster = CollectorRegistry(), service.supervisor.cluster
     ProcessCollector(registry=registry)
 
@@ -90,8 +102,15 @@ def metrics(service: Served) -> Response:
     trials = {s: sum(counts.get(s, 0) for _, counts in tallies) for s in get_args(TrialState)}
     gauge("trials", "Trials.", "state", trials)
     gauge(
-        "cluster", "What the cluster has.", "resource", cluster.total()._asdict() if cluster else {}
+        "cluster", "What the cluster has.", "resource", cluster.total().by_name() if cluster else {}
     )
+    gauge("node_trials", "Running trials.", "node", Counter(worker["node"] for worker in workers))
+    for name, meaning in USAGE.items():
+        by_node = defaultdict(list)
+        for worker in (worker for worker in workers if name in worker):
+            by_node[worker["node"]].append(worker[name])
+        total = fmean if name == "gpu_percent" else sum
+        gauge(f"node_{name}", meaning, "node", {node: total(v) for node, v in by_node.items()})
     ready = Gauge("sweepd_ready", "1 while trials can start.", registry=registry)
     ready.set(service.supervisor.trouble is None)
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

@@ -7,7 +7,18 @@ from typing import Annotated
 import typer
 
 import sweepd
-from sweepd.cli import convert, datasets, exits, experiments, node, papers, results, system, team
+from sweepd.cli import (
+    convert,
+    datasets,
+    doctor,
+    exits,
+    experiments,
+    node,
+    papers,
+    results,
+    system,
+    team,
+)
 from sweepd.cli.parsing import StrictGroup
 
 app = typer.Typer(
@@ -21,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (papers, experiments, convert, results, system, team):
+for module in (papers, experiments, convert, results, system, doctor, team):
     app.add_typer(module.app)
 app.add_typer(papers.figures, name="figures")
 app.add_typer(datasets.app, name="datasets")

@@ -43,6 +43,12 @@ def status(found: Status, url: str) -> None:
             "your caps": found.caps.model_dump(exclude_none=True),
             "nodes": cluster and f"{len(cluster.nodes)}{', autoscaling' * cluster.autoscaling}",
             "resources": cluster and str(cluster.total()),
+            **{
+                f"GPU {gpu.index} of {gpu.node}": f"not used: {gpu.problem}"
+                if gpu.problem
+                else " ".join(filter(None, (gpu.name, gpu.type and f"(type {gpu.type})"))) or "used"
+                for gpu in (cluster.gpus if cluster else ())
+            },
             "Ray dashboard": cluster and cluster.dashboard and f"{url}/ray/",
         }
     )
@@ -81,6 +87,7 @@ def _resolution(found: Resolution) -> dict[str, object]:
         "objectives": ", ".join(f"{o.goal} {o.metric}" for o in found.objectives),
         "budget": found.budget.model_dump(exclude_none=True),
         "each trial": {name: amount for name, amount in found.resources.items() if amount},
+        "device": found.device_note,
         "configurations": found.points,
         "inherited trials": found.warm_start_trials or None,
     }

@@ -12,6 +12,7 @@ from sweepd.spec import parsing
 from sweepd.views import (
     Access,
     Change,
+    Checkup,
     Health,
     NewToken,
     Page,
@@ -37,6 +38,10 @@ class Client(Results):
         """An address that signs one browser in with this client's token, within a day."""
         key = self._read(SignInKey, "/sign-in-keys", "POST").key
         return f"{redacted(self.url)}/sign-in#{key}"
+
+    def checkup(self) -> Checkup:
+        """Run a small trial of each kind on every node and device, and say what to fix."""
+        return self._read(Checkup, "/checkups", "POST")
 
     def metrics(self) -> str:
         """In Prometheus's text format."""

@@ -38,6 +38,9 @@ class Settings(BaseSettings):
     )
     cpus: int | None = Field(None, ge=1, description="Cores for the embedded Ray; left out, all.")
     gpus: int | None = Field(None, ge=0, description="GPUs for the embedded Ray; left out, all.")
+    check_gpus: bool = Field(
+        True, description="Use only GPUs on which torch runs. Turn it off if your code needs none."
+    )
     dashboard: bool = Field(True, description="Whether the embedded Ray serves its dashboard.")
     dashboard_port: int = Field(
         8265, ge=0, le=65535, description="Its port; if taken or 0, a free one."

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from sweepd import limits
-from sweepd.errors import Unavailable
-from sweepd.records import Candidate, Cluster, TrialResources
+from sweepd.experiments.resources import trial_resources
+from sweepd.records import Candidate, Cluster
 from sweepd.spec import AUTO, Spec
 from sweepd_spaces import (
     DataProfile,
@@ -50,11 +50,14 @@ def resolve_candidates(
     for declaration in declarations:
         fixed = {k: v for k, v in spec.params.items() if k in declaration.params.model_fields}
         try:
-            own_spec = spec.model_copy(update={"params": fixed})
+            asked = spec.resources
+            if not (declaration.gpu_share or spec.candidates):  # it would leave a GPU idle
+                asked = asked.model_copy(update={"gpu": None, "gpu_type": None})
+            own_spec = spec.model_copy(update={"params": fixed, "resources": asked})
             candidates.append(_candidate(own_spec, declaration, profile, cluster))
         except FieldError as error:
             # One that the user did not ask for, and that no node has room for, is left out.
-            if spec.candidates or not error.field.startswith("resources"):
+            if spec.candidates or error.field != "resources.memory_gb":
                 raise
             refusals.append(error)
     if not candidates:
@@ -85,7 +88,8 @@ def _candidate(
     code_version.check(declaration)
     space = build_space(declaration.params, spec.params, spec.space, spec.constraints, profile)
     defaults, first = space.defaults(), _first(spec, space)
-    configs = list(islice(samples(space, first), 50))
+    settings = [space.params.model_validate(config) for config in islice(samples(space, first), 50)]
+    resources, note = trial_resources(spec.resources, declaration, settings, profile, cluster)
     return Candidate(
         trainer=declaration.name,
         code_version=code_version.of(declaration),
@@ -96,7 +100,8 @@ def _candidate(
         points=_points(spec, space, first),
         steps=declaration.params.model_validate(defaults).steps(),
         stochastic=declaration.stochastic,
-        resources=_resources(spec, declaration, cluster, configs, space),
+        resources=resources,
+        device_note=note,
     )
 
 
@@ -128,33 +133,3 @@ def _points(spec: Spec, space: Space, first: list[Config]) -> int | None:
     elif bound > DRAWS:
         return None
     return len({identity(config) for config in chain(first, space.grid())})
-
-
-def _resources(
-    spec: Spec, declaration: Declaration, cluster: Cluster, configs: list[Config], space: Space
-) -> TrialResources:
-    asked = spec.resources
-    needed = max((space.params.model_validate(c).memory(space.data) for c in configs), default=0)
-    # Small needs are not reserved, so that most trials can share the same workers. A large one
-    # gets another GiB for the worker itself and its cache.
-    memory = asked.memory_gb or (math.ceil(needed / 2**30) + 1 if needed > 2**30 else 0)
-    shared = TrialResources(asked.cpu, declaration.gpu_share, memory)
-    gpu = asked.gpu if asked.gpu is not None else shared.gpu * bool(cluster.slots(shared))
-    resources = TrialResources(round(asked.cpu, 4), round(gpu, 4), memory)
-    if cluster.slots(resources) or cluster.autoscaling:
-        return resources
-    if not cluster.nodes:
-        raise Unavailable("no node of the cluster takes trials; start one with `sweepd node join`")
-    largest = TrialResources(*(max(node[i] for node in cluster.nodes) for i in range(3)))
-    name = next(
-        (n for n, a, b in zip(TrialResources._fields, resources, largest, strict=True) if a > b),
-        "cpu",
-    )
-    has = f"{largest}{'' if largest.gpu else ' and no GPU'}"
-    fix = (
-        "use fewer rows or a smaller model"
-        if name == "memory_gb" and not asked.memory_gb
-        else "ask for less"
-    )
-    message = f"each trial needs {resources}, but no node has more than {has}; {fix}"
-    raise FieldError(f"resources.{name}", getattr(resources, name), message)

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -15,10 +16,18 @@ from threadpoolctl import threadpool_limits
 
 import sweepd
 from sweepd.config.settings import Settings
-from sweepd.errors import SweepdError
+from sweepd.errors import SweepdError, Unavailable
 from sweepd.ray_backend import nodes
 from sweepd.ray_backend.start import start_ray
-from sweepd.scheduler.ipc import FAREWELL_SECONDS, Answer, Dashboard, Nudge, Query, SchedulerStatus
+from sweepd.scheduler.ipc import (
+    FAREWELL_SECONDS,
+    Answer,
+    CheckNodes,
+    Dashboard,
+    Nudge,
+    Query,
+    SchedulerStatus,
+)
 from sweepd.scheduler.processes import end_session
 
 BACKGROUND_THREADS = 4
@@ -30,7 +39,7 @@ _farewells: list[Callable[[], None]] = []
 
 def main(pipe: Connection) -> None:
     settings, scratch, trials = pipe.recv()
-    inbox: queue.SimpleQueue[Nudge | Query] = queue.SimpleQueue()
+    inbox: queue.SimpleQueue[Nudge | Query | CheckNodes] = queue.SimpleQueue()
     _in_background(lambda: _listen(pipe, inbox))
     sending = threading.Lock()
 
@@ -54,13 +63,14 @@ def _dispatch(
     settings: Settings,
     scratch: Path,
     trials: bool,
-    inbox: queue.SimpleQueue[Nudge | Query],
+    inbox: queue.SimpleQueue[Nudge | Query | CheckNodes],
     tell: Callable[[SchedulerStatus | Dashboard | Answer], None],
 ) -> None:
     node, dashboard = start_ray(settings, scratch)
     if dashboard:
         tell(Dashboard(dashboard, nodes.token()))
     from sweepd.ray_backend import cluster
+    from sweepd.ray_backend.checkup import check_nodes
     from sweepd.ray_backend.executor import RayExecutor
     from sweepd.ray_backend.predictor import THREADS, PredictorClient
     from sweepd.scheduler.loop import Scheduler
@@ -84,8 +94,16 @@ def _dispatch(
         while message := inbox.get():
             if isinstance(message, Query):
                 answering.submit(lambda query: tell(predictions.answer(query)), message)
+            elif isinstance(message, CheckNodes):
+                _in_background(partial(check, message))
             else:
                 scheduler.nudge()
+
+    def check(asked: CheckNodes) -> None:
+        try:
+            tell(Answer(asked.id, check_nodes()))
+        except Exception as error:
+            tell(Answer(asked.id, error=Unavailable(f"the nodes could not be checked: {error}")))
 
     def watch_ray() -> None:
         cause = nodes.wait_until_lost(node)
@@ -110,7 +128,7 @@ def _dispatch(
     scheduler.run(executor.wait_until_warm)
 
 
-def _listen(pipe: Connection, inbox: queue.SimpleQueue[Nudge | Query]) -> None:
+def _listen(pipe: Connection, inbox: queue.SimpleQueue[Nudge | Query | CheckNodes]) -> None:
     """The pipe closes when the server ends, however it ends."""
     try:
         while message := pipe.recv():

@@ -1,11 +1,10 @@
-"""Reading and steering the Ray cluster."""
+"""Telling Ray's autoscaler what is wanted."""
 
 import math
 import threading
 from collections.abc import Iterable
 
-import ray
-
+from sweepd.ray_backend.gpus import TYPE
 from sweepd.records import TrialResources
 
 MOST_REQUESTED = 1000
@@ -13,27 +12,20 @@ MOST_REQUESTED = 1000
 _requesting = threading.Lock()
 
 
-def nodes() -> list[TrialResources]:
-    """Those that take trials."""
-    alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    return [
-        TrialResources(
-            has.get("CPU", 0), has.get("GPU", 0), math.floor(has.get("memory", 0) / 2**27) / 8
-        )
-        for has in alive
-        if has.get("CPU")
-    ]
+def bundle(resources: TrialResources) -> dict[str, float]:
+    """In Ray's terms."""
+    amounts = {"CPU": resources.cpu, "GPU": resources.gpu, "memory": resources.memory_gb * 2**30}
+    return amounts | ({TYPE + resources.gpu_type: 0.001} if resources.gpu_type else {})
 
 
-def request(demands: Iterable[TrialResources]) -> None:
+def request(slots: Iterable[TrialResources]) -> None:
     """Tell the autoscaler what the experiments would run if there were room. It takes integers."""
-    wanted = list(demands)
+    wanted = list(slots)
     bundles = []
-    for demand in set(wanted):
-        together = math.floor(1 / demand.gpu + 1e-9) if demand.gpu else math.ceil(1 / demand.cpu)
-        amounts = {"CPU": demand.cpu, "GPU": demand.gpu, "memory": demand.memory_gb * 2**30}
-        bundle = {k: math.ceil(v * together - 1e-9) for k, v in amounts.items() if v}
-        bundles += [bundle] * math.ceil(wanted.count(demand) / together)
+    for slot in set(wanted):
+        together = max(1, math.floor(1 / slot.gpu + 1e-9)) if slot.gpu else math.ceil(1 / slot.cpu)
+        whole = {k: math.ceil(v * together - 1e-9) for k, v in bundle(slot).items() if v}
+        bundles += [whole] * math.ceil(wanted.count(slot) / together)
     with _requesting:
         _ask(bundles[:MOST_REQUESTED])
 

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from sweepd.config.settings import Settings
 from sweepd.ray_backend import cluster
+from sweepd.ray_backend.gpus import GpuSurvey
+from sweepd.ray_backend.phases import read_phases
 from sweepd.ray_backend.shared_data import SharedData, StoredProblem
 from sweepd.ray_backend.tune_run import TuneRun, TuneTrial
 from sweepd.records import Cluster, TrialResources
-from sweepd.scheduler.executor import Listener
+from sweepd.scheduler.executor import Listener, Phase
 from sweepd.scheduler.loop import SPARE_BYTES
 from sweepd.worker.messages import Job, WorkerSettings
 from sweepd_trainers.problem import LearningProblem
@@ -28,6 +30,7 @@ class RayExecutor:
     ) -> None:
         self._settings, self._scratch, self._dashboard = settings, scratch, dashboard
         self._tune = TuneRun(scratch, workers)
+        self._gpus = GpuSurvey(settings.check_gpus)
         self._data = SharedData()
         self._requested: list[TrialResources] | None = None
 
@@ -42,8 +45,20 @@ class RayExecutor:
             self._tune.poll(0.1)
 
     def cluster(self) -> Cluster:
-        autoscaling = self._settings.autoscaling
-        return Cluster(nodes=cluster.nodes(), autoscaling=autoscaling, dashboard=self._dashboard)
+        """The first time, it waits for the GPUs' probes, so that the first experiment has them."""
+        nodes, gpus = self._gpus.look()
+        while self._gpus.probing and not self._tune.most_workers:
+            time.sleep(0.1)
+            nodes, gpus = self._gpus.look()
+        autoscaling, dashboard = self._settings.autoscaling, self._dashboard
+        found = Cluster(nodes=nodes, gpus=gpus, autoscaling=autoscaling, dashboard=dashboard)
+        self._tune.avoided, self._tune.most_workers = self._gpus.avoided, max(1, found.workers())
+        return found
+
+    def phases(self) -> dict[str, Phase]:
+        return (
+            {key: Phase(*state) for key, state in read_phases().items()} if self._tune.busy else {}
+        )
 
     def now(self) -> float:
         return time.monotonic()
@@ -56,6 +71,8 @@ class RayExecutor:
         return self.cluster()
 
     def lacks_room(self) -> bool:
+        if not self._scratch.exists():  # Ray is about to be restarted
+            return False
         disk = shutil.disk_usage(self._scratch)
         return disk.total > 0 and disk.free < SPARE_BYTES
 

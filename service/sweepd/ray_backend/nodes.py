@@ -139,6 +139,9 @@ def wait_until_lost(node: Any) -> str:
     heard = time.monotonic()
     while not any(name in ("gcs_server", "raylet") for name, _ in node.dead_processes()):
         time.sleep(0.1 if node.head else 0.5)
+        # No worker can start without its sockets and its folder of logs.
+        if not all(map(os.path.exists, (node.raylet_socket_name, node.get_logs_dir_path()))):
+            return "Ray's temporary folder was removed"
         if node.head:
             continue
         try:

@@ -8,6 +8,7 @@ and is driven by the scheduler instead. It overrides private methods, hence the 
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from ray.air.execution import PlacementGroupResourceManager
 from ray.air.execution._internal import RayActorManager, TrackedActor
@@ -19,6 +20,8 @@ from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import SearchAlgorithm
 
+from sweepd.ray_backend.cluster import bundle
+from sweepd.ray_backend.trial_logs import log_file
 from sweepd.ray_backend.worker import SweepdWorker
 from sweepd.records import TrialResources
 from sweepd.scheduler.executor import Listener
@@ -40,12 +43,13 @@ class TuneTrial(Trial):
         listener: Listener | None,
         reuse: bool,
     ) -> None:
-        bundle = {"CPU": resources.cpu, "GPU": resources.gpu, "memory": resources.memory_gb * 2**30}
+        avoid = {"ray.io/node-id": f"!in({','.join(run.avoided)})"}
+        where = {"bundle_label_selector": [avoid]} if resources.gpu and run.avoided else {}
         super().__init__(
             SweepdWorker.__name__,
             config={"settings": run.settings},
             storage=run.storage,
-            placement_group_factory=PlacementGroupFactory([bundle]),
+            placement_group_factory=PlacementGroupFactory([bundle(resources)], **where),
             stub=True,
             _setup_default_resource=False,
         )
@@ -95,6 +99,9 @@ class _Idle(NamedTuple):
 class TuneRun(TuneController):
     def __init__(self, scratch: Path, settings: WorkerSettings) -> None:
         self.settings = settings
+        self.avoided: list[str] = []
+        """The ids of the nodes where no trial may hold a GPU."""
+        self.most_workers = 0
         self.storage = StorageContext(str(scratch / "tune"), "sweepd")
         super().__init__(
             search_alg=SearchAlgorithm(),
@@ -104,6 +111,7 @@ class TuneRun(TuneController):
         )
         self._actor_manager = _Actors(PlacementGroupResourceManager())
         self._idle: dict[TrackedActor, _Idle] = {}
+        self._identities: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
         self._unplaced_since: float | None = None
 
     @property
@@ -126,6 +134,9 @@ class TuneRun(TuneController):
         self.add_trial(trial)
         self._staged_trials.add(trial)
         self._schedule_trial_actor(trial)
+        # Idle workers of other shapes hold little of a core, but all of their memory.
+        while self._idle and 0 < self.most_workers < self._actor_manager.num_total_actors:
+            self._kill_actor(next(iter(self._idle)))
         return trial
 
     def kill(self, trial: TuneTrial) -> None:
@@ -194,12 +205,17 @@ class TuneRun(TuneController):
         return True
 
     def _schedule_trial_train(self, trial: Any) -> None:
+        actor = trial.temporary_state.ray_actor
+        if actor not in self._identities:
+            self._schedule_trial_task(
+                trial, "identify", on_result=self._identified, on_error=self._process_trial_failure
+            )
+            return
         job, trial.job = trial.job, None
         if job:
             # The dashboard shows the name on the actor's tasks, and as its process's title.
-            actor = trial.temporary_state.ray_actor
             actor.named_advance = actor.advance.options(name=trial.label)
-            trial.listener.on_start()
+            trial.listener.on_start(self._identities[actor] | {"log": log_file(job.name)})
         self._schedule_trial_task(
             trial,
             "named_advance" if trial.listener else "advance",
@@ -207,6 +223,10 @@ class TuneRun(TuneController):
             on_result=self._on_training_result,
             on_error=self._process_trial_failure,
         )
+
+    def _identified(self, trial: Any, identity: dict[str, Any]) -> None:
+        self._identities[trial.temporary_state.ray_actor] = identity
+        self._schedule_trial_train(trial)
 
     def _process_trial_failure(self, trial: Any, exception: Any) -> None:
         super()._process_trial_failure(trial, exception)

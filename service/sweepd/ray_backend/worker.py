@@ -1,18 +1,20 @@
 """The Tune trainable. Its actor outlives trials, and keeps a cache between them."""
 
 import importlib
-import io
-import sys
+import socket
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, TextIO
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import ray
 from ray import tune
 
-from sweepd import limits
+from sweepd.ray_backend.phases import PhaseWriter
+from sweepd.ray_backend.trial_logs import JobLogs
 from sweepd.worker.execution import execute, worker_context
 from sweepd.worker.messages import Job, Report, WorkerSettings
+from sweepd.worker.usage import Usage
 from sweepd_trainers import Context
 
 WARM_MODULES = ("scipy.linalg", "scipy.sparse")
@@ -24,52 +26,45 @@ def ray_context(settings: WorkerSettings) -> Context:
     return worker_context(settings, ray.util.get_node_ip_address(), device)
 
 
-class _Recorder(io.TextIOBase):
-    """Passes output on to Ray's log, and keeps a copy for the trial's own."""
-
-    def __init__(self, stream: TextIO, parts: list[str]) -> None:
-        self._stream, self._parts = stream, parts
-
-    def write(self, text: str) -> int:
-        self._parts.append(text[-limits.LOG_CHARACTERS :])
-        if len(self._parts) > 1000:
-            self._parts[:] = ["".join(self._parts)[-limits.LOG_CHARACTERS :]]
-        # A full disk under Ray's log must not fail the trial.
-        with suppress(OSError):
-            self._stream.write(text)
-        return len(text)
-
-    def flush(self) -> None:
-        with suppress(OSError):
-            self._stream.flush()
-
-    def fileno(self) -> int:
-        return self._stream.fileno()
-
-
 class SweepdWorker(tune.Trainable):
     def setup(self, config: dict[str, Any]) -> None:
         self._context = ray_context(config["settings"])
         self._reports: Iterator[Report] = iter(())
-        self._output: list[str] = []
-        sys.stdout = _Recorder(sys.stdout, self._output)
-        sys.stderr = _Recorder(sys.stderr, self._output)
+        self._logs = JobLogs(Path(ray._private.worker._global_node.get_logs_dir_path()))
+        self._phases, self._usage = PhaseWriter(""), Usage()
         for module in WARM_MODULES:
             importlib.import_module(module)
 
+    def __repr__(self) -> str:
+        """Its name in Ray's dashboard."""
+        gpus = ",".join(map(str, ray.get_gpu_ids()))
+        return f"sweepd worker ({f'GPU {gpus}' if gpus else 'CPU'})"
+
+    def identify(self) -> dict[str, Any]:
+        runtime, gpus = ray.get_runtime_context(), ",".join(map(str, ray.get_gpu_ids()))
+        return {
+            "node": f"{socket.gethostname()} ({runtime.get_node_id()[:8]})",
+            "device": f"GPU {gpus}" if gpus else "CPU",
+            "node_id": runtime.get_node_id(),
+            "actor_id": runtime.get_actor_id(),
+        }
+
     def advance(self, job: Job | None) -> dict[str, Any]:
-        """`train`, after taking up a new trial if one is given: one call where Tune makes two."""
+        """`train`, after taking up a new job if one is given: one call where Tune makes two."""
         if job:
-            self._reports = execute(job, self._context)
+            self._logs.begin(job.name)
+            self._phases, self._usage = PhaseWriter(job.experiment), Usage()
+            self._reports = execute(job, replace(self._context, progress=self._phases))
         return self.train()
 
     def step(self) -> dict[str, Any]:
         report = next(self._reports, Report(ending="completed"))
         if report.ending:
             self._reports = iter(())
-        report.log = _storable("".join(self._output)[-limits.LOG_CHARACTERS :])
+        self._phases.close()
+        report.log = _storable(self._logs.take())
         report.reason = report.reason and _storable(report.reason[:2000])
-        self._output.clear()
+        report.usage = self._usage.so_far(last=bool(report.ending)) | report.usage
         return {"report": report}
 
 

@@ -52,6 +52,8 @@ class Candidate(BaseModel):
     steps: int
     stochastic: bool
     resources: TrialResources
+    device_note: str | None = None
+    """Why it holds no GPU, if it could have used one."""
     history: list[Observation] = []
 
     @property

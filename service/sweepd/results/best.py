@@ -69,7 +69,9 @@ def best(
         model_trial=winner.model_trial.number,
         seed=winner.model_trial.seed,
         metrics=winner.model_trial.metrics,
-        notes=winner.model_trial.notes | (result.notes if result else {}),
+        notes=winner.model_trial.notes
+        | ({"device": candidate.device_note} if candidate.device_note else {})
+        | (result.notes if result else {}),
         test=result.test if result else None,
         baselines=result.baselines if result else [],
         members=result.members if result else [],

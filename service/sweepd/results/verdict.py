@@ -61,10 +61,7 @@ def _against_defaults(experiment: ExperimentRecord, ranking: Ranking) -> str:
         if size - len(winner.runs) <= 1:
             return "Only the defaults were run."
         if label_free:
-            return (
-                "The defaults are kept: without target labels, no other configuration gave "
-                "strong enough evidence of being better."
-            )
+            return "The defaults are kept: without target labels, nothing else looked better."
         seeds = f" over {len(winner.runs)} fresh seeds" if winner.runs else ""
         return f"Tuning did not help: no configuration beat the defaults{seeds}."
     if defaults.score is None or winner.score is None:
@@ -151,15 +148,17 @@ def _tested(experiment: ExperimentRecord, ranking: Ranking) -> str | None:
     metric = _test_metric(experiment, result.test, result.defaults_test)
     # A model that was refitted or averaged is no longer one of its seeds.
     by_seed = metric.name == "accuracy" and not (result.refit or result.members)
-    ours, theirs = (
-        test.over_seeds.mean if by_seed and test.over_seeds else test.get(metric.name)
-        for test in (result.test, result.defaults_test)
-    )
+    seeds = result.test.over_seeds, result.defaults_test.over_seeds
+    ours, theirs, basis = result.test.get(metric.name), result.defaults_test.get(metric.name), ""
+    if by_seed and seeds[0] and seeds[1]:
+        ours, theirs = seeds[0].mean, seeds[1].mean
+        basis = f", each the mean over {seeds[0].seeds} seeds"
     assert ours is not None and theirs is not None
     outcome = ("lost", "made no difference", "gained")[1 + _compared(metric, ours, theirs)]
     named = "" if metric.name == "accuracy" else f"{metric.label} "
     both = " against the defaults' ".join(formatting.score(metric, s) for s in (ours, theirs))
-    return f"On the test rows, which played no part in the choice, tuning {outcome}: {named}{both}."
+    rows = "On the test rows, which played no part in the choice"
+    return f"{rows}, tuning {outcome}: {named}{both}{basis}."
 
 
 def _against_baselines(experiment: ExperimentRecord, result: Result) -> str | None:
@@ -169,6 +168,8 @@ def _against_baselines(experiment: ExperimentRecord, result: Result) -> str | No
         metric, where = _test_metric(experiment, result.test, *tested.values()), "test "
         ours = result.test.get(metric.name)
         scores = {trainer: test.get(metric.name) for trainer, test in tested.items()}
+    elif experiment.resolved.metric().name == LABEL_FREE.name:
+        return _estimated_gain(experiment, result.score)
     else:
         metric, where = experiment.resolved.metric(), ""
         ours, scores = result.score, {baseline.trainer: baseline.score for baseline in rivals}
@@ -182,6 +183,21 @@ def _against_baselines(experiment: ExperimentRecord, result: Result) -> str | No
     return (
         f"Its {where}{metric.label} is {formatting.score(metric, ours)}, against {listed}, "
         f"untuned{source_only}{behind}."
+    )
+
+
+def _estimated_gain(experiment: ExperimentRecord, score: float) -> str:
+    """The label-free score is a gain over logistic regression on the source."""
+    metric, rival = METRICS[experiment.resolved.metrics[0]], "logistic regression on the source"
+    gain = formatting.difference(metric, abs(score), "")
+    if abs(score) < 0.001:
+        return f"As far as can be told without target labels, it does as well as {rival}."
+    by = f"{gain}{formatting.unit(metric)} of {metric.label}"
+    if score < 0:
+        return f"Without target labels, it is estimated to be {by} behind {rival}."
+    return (
+        f"It is estimated to be {by} ahead of {rival}. Such estimates run high: label a few target "
+        "rows to check it."
     )
 
 

@@ -31,6 +31,7 @@ class Attempt:
         self.trial, self.resources = trial, resources
         self._owner, self._clock, self._loading = owner, clock, loads_first
         self._earlier_seconds = trial.seconds if trial else 0
+        self.worker: dict[str, Any] = {}
         self._started: float | None = None
 
     @property
@@ -47,7 +48,8 @@ class Attempt:
         """With those of the attempts whose checkpoint it goes on from."""
         return self._earlier_seconds + self.own_seconds
 
-    def on_start(self) -> None:
+    def on_start(self, worker: dict[str, Any]) -> None:
+        self.worker = dict(worker)
         if not self._loading:
             self._started = self._clock()
             self._owner.on_start(self)
@@ -55,7 +57,8 @@ class Attempt:
     def on_report(self, report: Report) -> bool:
         if self._loading:
             self._loading = False
-            self.on_start()
+            self.on_start(self.worker)
+        self.worker |= report.usage
         return self._owner.on_report(self, report)
 
     def on_lost(self, details: str, cause: str | None) -> None:

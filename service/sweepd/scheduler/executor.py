@@ -2,18 +2,27 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from sweepd.records import Cluster, TrialResources
 from sweepd.worker.messages import Job, Report, SharedProblem
 from sweepd_trainers.problem import LearningProblem
 
 
+class Phase(NamedTuple):
+    """A long stretch of work inside one step, such as computing features."""
+
+    name: str
+    done: int
+    total: int
+    seconds_left: float | None
+
+
 class Listener(Protocol):
     """Follows one job. It is called from `Executor.launch` and `Executor.poll` alone."""
 
-    def on_start(self) -> None:
-        """A worker has taken the job up."""
+    def on_start(self, worker: dict[str, Any]) -> None:
+        """A worker has taken the job up: `worker` says which, and where."""
 
     def on_report(self, report: Report) -> bool:
         """Whether the job goes on."""
@@ -28,6 +37,9 @@ class Executor(Protocol):
 
     def survey(self, wanted: Callable[[], list[TrialResources]]) -> Cluster:
         """Called twice a second. `wanted` gives what would run if the cluster could grow."""
+
+    def phases(self) -> dict[str, Phase]:
+        """Of the experiments that are in one."""
 
     def lacks_room(self) -> bool:
         """Whether its own disk is too full to start a worker."""

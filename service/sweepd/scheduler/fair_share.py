@@ -101,7 +101,7 @@ class FairShare:
         while heads := [(self._turn(p, r, idle), p, r) for p, r in self._heads(closed)]:
             _, place, resources = min(heads)
             slots = self._slots_for(resources)
-            fits = all(a <= b + 1e-9 for a, b in zip(resources, free, strict=True))
+            fits = all(a <= b + 1e-9 for a, b in zip(resources.amounts, free.amounts, strict=True))
             if fits and self._held[resources] < slots and self._held.total() < self._workers:
                 self._accounts[place.key].served = True
                 if start(place.key):
@@ -182,4 +182,5 @@ class FairShare:
 
 
 def _less(free: TrialResources, resources: TrialResources, count: int) -> TrialResources:
-    return TrialResources(*(max(0, a - b * count) for a, b in zip(free, resources, strict=True)))
+    both = zip(free.amounts, resources.amounts, strict=True)
+    return TrialResources.of(max(0, have - each * count) for have, each in both)

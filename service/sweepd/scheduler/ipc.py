@@ -37,6 +37,13 @@ class Query:
     id: int = 0
 
 
+@dataclass(frozen=True)
+class CheckNodes:
+    """Ask for a checkup of every node."""
+
+    id: int = 0
+
+
 class Predicted(NamedTuple):
     labels: list[Any]
     values: Any = None

@@ -104,6 +104,8 @@ def _common(
 ) -> dict[str, Any]:
     resolved, candidate = record.resolved, record.resolved.candidate(trainer)
     return {
+        "experiment": record.id,
+        "name": f"{record.id}-{what.replace(' ', '-')}",
         "label": f"{record.name} ({record.id}) {what}",
         "problem": problem,
         "selection": resolved.selection,

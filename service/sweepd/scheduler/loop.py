@@ -139,8 +139,9 @@ class Scheduler:
     def _survey(self) -> None:
         self._cluster = self._executor.survey(self._wanted_slots)
         self._share.resize(self._cluster)
+        phases = self._executor.phases()
         for key, runner in self._runners.items():
-            runner.note_wait(self._share.waits_for(key))
+            runner.note_wait(self._share.waits_for(key), phases.get(key))
 
     def _wanted_slots(self) -> list[TrialResources]:
         return [slot for runner in self._runners.values() for slot in runner.wanted_slots()]

@@ -21,10 +21,11 @@ from sweepd.records import (
     TrialState,
     now,
 )
+from sweepd.results import formatting
 from sweepd.results.ranking import Ranking, rank
 from sweepd.scheduler import jobs
 from sweepd.scheduler.attempt import Attempt
-from sweepd.scheduler.executor import Executor
+from sweepd.scheduler.executor import Executor, Phase
 from sweepd.scheduler.fair_share import Claim
 from sweepd.scheduler.pending_writes import PendingWrites
 from sweepd.scheduler.trial_files import TrialFiles
@@ -83,6 +84,8 @@ class ExperimentRunner:
         self._held: Counter[TrialResources] = Counter()
         self._working = 0
         self._deaths: Counter[TrialRecord | None] = Counter()
+        self._enlarged: dict[TrialRecord, TrialResources] = {}
+        """For trials that ran out of GPU memory."""
         self._problem: futures.Future[SharedProblem | None] | None = None
         self._result_job: futures.Future[ResultJob | Report] | None = None
         self._clocked = self._written = self._ending_since = self._executor.now()
@@ -189,12 +192,17 @@ class ExperimentRunner:
         trial.code_version = code_version.of(catalog.find(trial.trainer))
         self.pending.record(trial)
         sent = jobs.trial_job(self.record, trial, self._problem.result(), thresholds, checkpoint)
-        self._start(sent, trial, self.queue.resources(trial), sent.timed)
+        self._start(
+            sent, trial, self._enlarged.get(trial) or self.queue.resources(trial), sent.timed
+        )
         return True
 
     def on_start(self, attempt: Attempt) -> None:
         self._count_time()
         self._working += 1
+        if trial := attempt.trial:
+            trial.worker = attempt.worker
+            self.pending.record(trial)
         self._waiting, self._waited = None, False
         self._services.changed(self.id)
 
@@ -222,13 +230,16 @@ class ExperimentRunner:
             elif cause:
                 self._take_result(Report(ending="failed", reason=cause))
 
-    def note_wait(self, in_line: str | None) -> None:
+    def note_wait(self, in_line: str | None, phase: Phase | None) -> None:
         """A wait is shown from the second time that it is noted: a short one is not worth it."""
         what = None if self._working else in_line
         if self._problem and not self._problem.done():
             what = "loading its data"
         elif self._attempts and not self._working:
             what = f"waiting for a worker with {next(iter(+self._held))} to start"
+        elif phase and self._attempts:
+            left = phase.seconds_left and f", about {formatting.duration(phase.seconds_left)} left"
+            what = f"computing {phase.name}: {phase.done:,} of {phase.total:,}{left or ''}"
         elif None in self._attempts:
             what = "fitting the final model and the baselines, and testing them"
         shown, self._waited = what if self._waited else None, what is not None
@@ -291,7 +302,8 @@ class ExperimentRunner:
         if self._paused or self._concluded or not loaded:
             return None
         if self._ending is None:
-            return self.queue.wanted()
+            wanted, queued = self.queue.wanted(), self.queue.queued
+            return self._enlarged.get(queued[0], wanted) if wanted and queued else wanted
         job = self._result_job
         ready = job and job.done() and not job.exception() and isinstance(job.result(), ResultJob)
         return self._result_resources() if ready and not self._attempts else None
@@ -333,7 +345,7 @@ class ExperimentRunner:
 
     def _take_step(self, attempt: Attempt, trial: TrialRecord, report: Report) -> bool:
         self.pending.record(trial, report.log)
-        trial.seconds = attempt.seconds
+        trial.seconds, trial.worker = attempt.seconds, attempt.worker
         if report.metrics:
             trial.metrics, trial.steps = report.best, int(report.metrics["step"])
             if trial.steps > 1 or not report.ending:
@@ -341,7 +353,11 @@ class ExperimentRunner:
         if report.checkpoint:
             self._deaths.pop(trial, None)
             self._trial_files.put(trial.number, CHECKPOINT, report.checkpoint)
-        if report.ending:
+        if report.out_of_gpu_memory and (held := attempt.resources).gpu < 1:
+            self._enlarged[trial] = larger = held._replace(gpu=min(1, 2 * held.gpu))
+            self.pending.record(trial, f"out of GPU memory; trying again with {larger}\n")
+            self.queue.requeue(trial)
+        elif report.ending:
             trial.notes |= report.notes
             self._trial_files.put(trial.number, MODEL, report.model)
             self._trial_files.put(trial.number, OUTPUTS, report.outputs)
@@ -381,7 +397,8 @@ class ExperimentRunner:
             self._take_result(report)
 
     def _result_resources(self) -> TrialResources:
-        return self.queue.resources(self._ranking.entries[0].trial)
+        winner = self._ranking.entries[0].trial
+        return self._enlarged.get(winner) or self.queue.resources(winner)
 
     def _take_result(self, report: Report) -> None:
         if (result := report.result) is None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sweepd.records import Cluster, TrialResources
-from sweepd.scheduler.executor import Listener
+from sweepd.scheduler.executor import Listener, Phase
 from sweepd.worker.execution import execute
 from sweepd.worker.messages import Job, Report
 from sweepd_trainers import Context
@@ -68,6 +68,9 @@ class SimulatedExecutor:
     def survey(self, wanted: Callable[[], list[TrialResources]]) -> Cluster:
         return self.cluster
 
+    def phases(self) -> dict[str, Phase]:
+        return {}
+
     def lacks_room(self) -> bool:
         return False
 
@@ -81,7 +84,7 @@ class SimulatedExecutor:
         self, experiment: str, resources: TrialResources, job: Job, listener: Listener, reuse: bool
     ) -> _Running:
         self.running.add(launched := _Running(self._script(job), listener, resources))
-        listener.on_start()
+        listener.on_start({})
         self._continue(launched)
         return launched
 

@@ -19,7 +19,15 @@ from typing import Any
 from sweepd.config.settings import Settings
 from sweepd.errors import Unavailable
 from sweepd.records import Cluster
-from sweepd.scheduler.ipc import FAREWELL_SECONDS, Answer, Dashboard, Nudge, Query, SchedulerStatus
+from sweepd.scheduler.ipc import (
+    FAREWELL_SECONDS,
+    Answer,
+    CheckNodes,
+    Dashboard,
+    Nudge,
+    Query,
+    SchedulerStatus,
+)
 from sweepd.scheduler.processes import end_session, socket_folder
 
 SECRETS = ("SWEEPD_TOKEN", "SWEEPD_DATABASE_URL")
@@ -42,7 +50,7 @@ class Supervisor:
         self._unstarted = threading.Lock()
         self._first_outcome = threading.Event()
         self._stopping = threading.Event()
-        self._outbox: queue.SimpleQueue[Nudge | Query | None] = queue.SimpleQueue()
+        self._outbox: queue.SimpleQueue[Nudge | Query | CheckNodes | None] = queue.SimpleQueue()
         self._asked: dict[int, Future[Any]] = {}
         self._open = False
         self._ids = itertools.count()
@@ -81,7 +89,7 @@ class Supervisor:
     def nudge(self) -> None:
         self._outbox.put(Nudge())
 
-    def ask(self, query: Query) -> Any:
+    def ask(self, query: Query | CheckNodes) -> Any:
         self.wait_for_cluster()
         query = replace(query, id=next(self._ids))
         future = self._asked[query.id] = Future[Any]()
@@ -101,7 +109,7 @@ class Supervisor:
                     raise BrokenPipeError
                 pipe.send(message)
             except OSError:
-                if isinstance(message, Query):
+                if isinstance(message, Query | CheckNodes):
                     self._interrupt(message.id)
         with suppress(OSError):
             if pipe := self._pipe:

@@ -77,7 +77,13 @@ class Confirm(Strict):
 class Resources(Strict):
     cpu: float = Field(1, ge=0.01, le=1024, description="Cores, and threads, for each trial.")
     gpu: float | None = Field(
-        None, ge=0, le=1, description="The share of one GPU; left out, a share where there is one."
+        None,
+        ge=0,
+        le=1,
+        description="The share of one GPU; left out, by its memory, if one is of use.",
+    )
+    gpu_type: Annotated[str, Field(pattern=r"^[\w.-]{1,60}$")] | None = Field(
+        None, description="Only GPUs of this type, such as H100; `sweepd status` lists the types."
     )
     memory_gb: float | None = Field(
         None, gt=0, le=1e5, description="GiB to reserve; left out, the trainer's estimate."

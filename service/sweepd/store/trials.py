@@ -12,6 +12,7 @@ from sweepd import limits
 from sweepd.errors import NotFound
 from sweepd.records import UNFINISHED, TrialRecord, TrialState
 from sweepd.store.database import Connection
+from sweepd.store.tables import experiments
 from sweepd.store.tables import trials as table
 
 _FIELDS = [field.name for field in fields(TrialRecord)]
@@ -119,3 +120,12 @@ def count_leaders(connection: Connection, experiment: str) -> int:
 def confirmations(connection: Connection, experiment: str) -> list[TrialRecord]:
     runs = _of(connection, experiment, _SELECT.where(table.c.confirms >= 0))
     return sorted(runs, key=lambda run: run.number)
+
+
+def running_workers(connection: Connection) -> list[dict[str, Any]]:
+    """Where each running trial of any experiment is, and what it uses there."""
+    busy = sa.select(experiments.c.id).where(experiments.c.state.in_(("running", "paused")))
+    query = sa.select(table.c.worker).where(
+        table.c.experiment.in_(busy), table.c.state == "running"
+    )
+    return [worker for worker in connection.scalars(query) if worker]

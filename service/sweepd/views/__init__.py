@@ -1,6 +1,7 @@
 """What the API returns and the client reads."""
 
 from sweepd.views.base import Error, Page, Problem, View
+from sweepd.views.checkup import Checkup, NodeCheckup, TrialCheckup
 from sweepd.views.experiments import (
     ORACLE_WARNING,
     Curve,
@@ -37,6 +38,7 @@ __all__ = [
     "Best",
     "Caps",
     "Change",
+    "Checkup",
     "Confirmation",
     "Contender",
     "Curve",
@@ -47,6 +49,7 @@ __all__ = [
     "Export",
     "Health",
     "NewToken",
+    "NodeCheckup",
     "Overall",
     "Page",
     "Predictions",
@@ -63,6 +66,7 @@ __all__ = [
     "TokenRequest",
     "TrainerInfo",
     "Trial",
+    "TrialCheckup",
     "View",
     "plain",
 ]

@@ -53,6 +53,8 @@ class Resolution(View):
     """The number of configurations, where they can be counted."""
     budget: Budget
     resources: dict[str, float]
+    device_note: str | None
+    """Why its trials hold no GPU, where the cluster has one."""
     warm_start_trials: int
     warning: str | None
 
@@ -63,7 +65,7 @@ class Resolution(View):
         return dict(resolved) | {
             "metrics": [resolved.metric(objective.metric) for objective in resolved.objectives],
             "candidates": [
-                dict(c) | {"space": plain(c.space), "resources": c.resources._asdict()}
+                dict(c) | {"space": plain(c.space), "resources": c.resources.by_name()}
                 for c in resolved.candidates
             ],
             "tags": record.spec.tags,
@@ -74,7 +76,8 @@ class Resolution(View):
             "outside_space": first.outside(first.defaults) if own_space else {},
             "points": resolved.points,
             "budget": record.budget,
-            "resources": first.resources._asdict(),
+            "resources": first.resources.by_name(),
+            "device_note": next(filter(None, (c.device_note for c in resolved.candidates)), None),
             "warm_start_trials": sum(len(c.history) for c in resolved.candidates),
             "warning": ORACLE_WARNING if resolved.selection == "oracle" else None,
         }

@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import re
 import sys
 import time
 import traceback
@@ -23,6 +24,7 @@ from sweepd_trainers.trial import Diverged, TrialRun, seed_globals, trainer_inpu
 CHECKPOINT_BYTES_A_SECOND = 20 * 2**20
 """A checkpoint follows a step once a second of work, or more for a large one, is at stake."""
 
+_GPU_FULL = re.compile("OutOfMemory|CUDA (error: )?out of memory|_STATUS_ALLOC_FAILED")
 _verified: set[tuple[str, str | None]] = set()
 
 
@@ -60,10 +62,16 @@ def execute(job: Job, context: Context) -> Iterator[Report]:
         yield Report(ending="diverged", reason=str(error))
     except (Exception, SystemExit) as error:
         traceback.print_exc()
-        exhausted = isinstance(error, MemoryError) or "OutOfMemory" in type(error).__name__
+        exhausted = isinstance(error, MemoryError) or _GPU_FULL.search(repr(error)) is not None
         cause = f"{'out of memory: ' * exhausted}{type(error).__name__}: {error}"
         # Only a new process is sure to give a GPU's memory back and clear its errors.
-        yield Report(ending="failed", reason=cause, retire=exhausted or context.device != "cpu")
+        on_gpu = context.device != "cpu"
+        yield Report(
+            ending="failed",
+            reason=cause,
+            retire=exhausted or on_gpu,
+            out_of_gpu_memory=on_gpu and not isinstance(error, MemoryError) and exhausted,
+        )
 
 
 def _train(job: TrialJob, context: Context) -> Iterator[Report]:

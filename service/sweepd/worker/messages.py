@@ -30,6 +30,9 @@ class SharedProblem(Protocol):
 
 @dataclass(frozen=True, repr=False)
 class Job:
+    experiment: str
+    name: str
+    """Unique, and fit for a file's name."""
     label: str
     problem: SharedProblem | None
     selection: Selection
@@ -86,5 +89,7 @@ class Report:
     model: bytes | None = None
     outputs: bytes | None = None
     result: Result | None = None
+    usage: dict[str, Any] = field(default_factory=dict)
+    out_of_gpu_memory: bool = False
     retire: bool = False
     """The worker is not fit for another job."""

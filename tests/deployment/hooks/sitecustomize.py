@@ -1,7 +1,9 @@
-"""Loaded by every Python on a test node: records the files it uses, and can spoil its sweepd."""
+"""Loaded by every Python on a test node: records the files it uses, and can spoil its sweepd,
+or make its declared GPUs pass for real ones."""
 
 import os
 import sys
+from importlib.util import spec_from_file_location
 from pathlib import Path
 
 FOLDER = Path(os.environ["PROBE_FOLDER"])
@@ -20,6 +22,9 @@ class _Spoiler:
             raise ModuleNotFoundError("No module named 'sweepd'", name=name)
         if name == "sweepd.ray_backend" and (FOLDER / "different").exists():
             sys.modules["sweepd"].__version__ = "0.0.1"
+        if name == "sweepd_trainers.gpus" and os.getenv("PROBE_GPUS") == "work":
+            return spec_from_file_location(name, Path(__file__).with_name("working_gpus.py"))
+        return None
 
 
 sys.addaudithook(_audit)

@@ -1,0 +1,47 @@
+"""How far a long phase inside one step has come, which a worker cannot say in a report."""
+
+import json
+import time
+from contextlib import suppress
+
+from ray.experimental import internal_kv
+
+_SPACE = "sweepd"
+FRESH_SECONDS = 60
+
+
+class PhaseWriter:
+    """On a worker. It is a `Context.progress`."""
+
+    def __init__(self, experiment: str) -> None:
+        self._key = experiment
+        self._began: dict[str, tuple[float, int]] = {}
+
+    def __call__(self, phase: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        since, first = self._began.setdefault(phase, (now, done))
+        left = (total - done) * (now - since) / (done - first) if done > first else None
+        with suppress(Exception):
+            if done < total:
+                state = json.dumps([phase, done, total, left, time.time()])
+                internal_kv._internal_kv_put(self._key, state, namespace=_SPACE)
+            else:
+                self.close()
+
+    def close(self) -> None:
+        if self._began:
+            self._began.clear()
+            internal_kv._internal_kv_del(self._key, namespace=_SPACE)
+
+
+def read_phases() -> dict[str, tuple[str, int, int, float | None]]:
+    """By experiment: the phase, its units done and in all, and the seconds left."""
+    found = {}
+    for key in internal_kv._internal_kv_list("", namespace=_SPACE):
+        if state := internal_kv._internal_kv_get(key, namespace=_SPACE):
+            phase, done, total, left, written = json.loads(state)
+            if time.time() - written < FRESH_SECONDS:
+                found[key.decode()] = phase, done, total, left
+            else:  # its worker died
+                internal_kv._internal_kv_del(key, namespace=_SPACE)
+    return found
