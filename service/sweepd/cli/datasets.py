@@ -73,6 +73,7 @@ def list_datasets(json: Json = False) -> None:
 
     with CommandSession() as session:
         output.result(session.datasets(), json, show_catalog.datasets)
+        show_catalog.damaged(session.damaged_datasets())
 
 
 @app.command()

@@ -6,7 +6,7 @@ from sweepd.client.connection import redacted, route
 from sweepd.client.experiments import Key
 from sweepd.client.results import Results
 from sweepd.client.uploads import Sent, dataset_parts, packed
-from sweepd.data.manifest import Manifest
+from sweepd.data.manifest import DamagedDataset, Manifest
 from sweepd.data.parts import ReadOptions
 from sweepd.spec import parsing
 from sweepd.views import (
@@ -21,6 +21,7 @@ from sweepd.views import (
     Token,
     TrainerInfo,
 )
+from sweepd.views.datasets import Datasets
 
 __all__ = ["Client"]
 
@@ -74,6 +75,10 @@ class Client(Results):
 
     def datasets(self) -> list[Manifest]:
         return self._read(Page[Manifest], "/datasets").items
+
+    def damaged_datasets(self) -> list[DamagedDataset]:
+        """Those whose files cannot be read, which `datasets` leaves out."""
+        return self._read(Datasets, "/datasets").damaged
 
     def dataset(self, name: str) -> Manifest:
         return self._read(Manifest, route("datasets", name))

@@ -39,8 +39,8 @@ class Labels:
         return cls([None if value != value else value for value in values.tolist()], codes)
 
     def take(self, rows: Array) -> "Labels":
-        used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Labels([self.values[i] for i in used], codes)
+        used = np.unique(codes := self.codes[rows])
+        return Labels([self.values[i] for i in used], np.searchsorted(used, codes).astype(np.int32))
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,8 @@ class Block:
     groups: Labels | None = None
     ids: Any = None
     """A NumPy or Arrow array."""
+    id_rows: Array | None = None
+    """Where the rows are in `ids`, if it holds those of other blocks too."""
     folder: str | None = None
     """The one folder of unlabelled images: their class, if another block has such a class."""
 
@@ -85,7 +87,9 @@ class Block:
     def id_texts(self, start: int = 0, stop: int | None = None) -> list[str]:
         if self.ids is None:
             return [""] * len(range(len(self))[start:stop])
-        return ["" if value is None else str(value) for value in self.ids[start:stop].tolist()]
+        rows = self.id_rows
+        ids = self.ids[start:stop] if rows is None else self.ids.take(rows[start:stop])
+        return ["" if value is None else str(value) for value in ids.tolist()]
 
 
 def are_whole(ids: Iterable[str]) -> bool:

@@ -11,8 +11,13 @@ from sweepd_trainers.contract import Array
 
 def first_rows(keys: Array) -> Array:
     """For each row, the first that has its key."""
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return first[inverse]
+    # As `np.unique` would tell, in half the memory.
+    order = np.argsort(keys, kind="stable").astype(np.int32)
+    ordered = keys[order]
+    starts = np.concatenate([[True], ordered[1:] != ordered[:-1]])
+    first = np.empty_like(order)
+    first[order] = order[starts][np.cumsum(starts, dtype=np.int32) - 1]
+    return first
 
 
 def join(blocks: Sequence[Block], duplicates: Array, reading: Reading) -> Array:

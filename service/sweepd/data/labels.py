@@ -49,13 +49,13 @@ def encode(blocks: Sequence[Block], reading: Reading) -> tuple[list[Label], Arra
     codes = []
     for block in blocks:
         if block.labels is None:
-            codes.append(np.full(len(block), -1))
+            codes.append(np.full(len(block), -1, np.int32))
             continue
         table = [position.get(tidy(value), -1) for value in block.labels.values]
-        codes.append(np.array(table)[block.labels.codes])
+        codes.append(np.array(table, np.int32)[block.labels.codes])
     held_by = {d: {final[v] for v in final.keys() & labels} for d, labels in by_domain.items()}
     reading.notes += _remarks(classes, held_by)
-    return classes, np.concatenate(codes).astype(np.int32)
+    return classes, np.concatenate(codes)
 
 
 def _typed(found: set[Label]) -> dict[Label, Label]:

@@ -41,7 +41,7 @@ def divide(block: Block, domains: Labels | None, words: Labels | None = None) ->
         codes = [splits.index(SPLIT_WORDS[str(word).lower()]) for word in words.values]
         group = group + np.array(codes, np.int16)[words.codes]
     for code in np.unique(group).tolist():
-        rows = np.flatnonzero(group == code)
+        rows = np.flatnonzero(group == code).astype(np.int32)
         yield replace(
             block,
             domain=str(domains.values[code // len(splits)]),
@@ -49,6 +49,6 @@ def divide(block: Block, domains: Labels | None, words: Labels | None = None) ->
             x=block.x[rows],
             labels=block.labels and block.labels.take(rows),
             groups=block.groups and block.groups.take(rows),
-            ids=None if block.ids is None else block.ids.take(rows),
+            id_rows=rows,
             file_rows=rows if block.file_rows is None else block.file_rows[rows],
         )

@@ -12,7 +12,7 @@ from sweepd.data.blocks import Block, Labels, Reading, listed
 from sweepd.data.parts import Upload
 from sweepd.data.readers import domains
 from sweepd.data.readers.tables import grouping, typed
-from sweepd.data.readers.tables.columns import Columns
+from sweepd.data.readers.tables.columns import Columns, held_pairs
 from sweepd.data.readers.tables.features import ColumnMatrix, matrices
 from sweepd.data.readers.tables.roles import Roles
 from sweepd.data.readers.tables.table import LABEL_NAMES, Table, distinct
@@ -22,6 +22,13 @@ from sweepd_trainers.cells import is_blank, trimmed
 
 
 def read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
+    try:
+        return _read(uploads, reading)
+    finally:
+        pa.default_memory_pool().release_unused()
+
+
+def _read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
     reading.heed("label domain_column group id ignore")
     tables = [table.tidied(reading) for upload in uploads for table in _tables(upload, reading)]
     if reading.known:
@@ -82,7 +89,7 @@ def _blocks(table: Table, x: ColumnMatrix, own: Labels, roles: Roles) -> Iterato
 
 def _ids(table: Table, key: str | None) -> pa.Array | None:
     cells = table.column(key)
-    return cells if cells is None or pa.types.is_integer(cells.type) else trimmed(cells)
+    return trimmed(cells) if cells is not None and pa.types.is_floating(cells.type) else cells
 
 
 def _count_blanks(
@@ -98,10 +105,9 @@ def _count_blanks(
             continue
         held: dict[str, set[int]] = {name: set() for name in names}
         for x, place, blank in zip(found, places, blanks, strict=True):
-            codes = x.columns[i].fill_null(0).to_numpy() if column.kind == "category" else 0
-            pairs = (np.asarray(codes, np.int64) * 128 + place.codes)[~blank]
-            for pair in np.unique(pairs).tolist():
-                held[str(place.values[pair % 128])].add(pair // 128)
+            codes = x.columns[i].fill_null(0).to_numpy() if column.kind == "category" else blank
+            for code, domain in held_pairs(codes[~blank], place.codes[~blank]):
+                held[str(place.values[domain])].add(code)
         column.lacking = [name for name in names if not held[name]]
         for name in column.lacking:
             lacking[name].append(column.name)

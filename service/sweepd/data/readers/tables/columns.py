@@ -1,11 +1,11 @@
 """The columns of an upload's tables side by side."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
+from sweepd.data.limits import MAX_DOMAINS
 from sweepd.data.readers.tables import kinds
 from sweepd.data.readers.tables.table import Table
 from sweepd.errors import Invalid
@@ -30,7 +30,7 @@ class Columns:
         self.unread = {name: why for table in tables for name, why in table.unread.items()}
         self.indexes = {column_key(name) for table in tables for name in table.indexes}
         self.categorical = {column_key(name) for table in tables for name in table.categorical}
-        self.kind = cache(self._kind)
+        self._kinds: dict[str, Kind | None] = {}
 
     def given(self, name: str, option: str) -> str:
         if column_key(name) not in self.names:
@@ -54,11 +54,20 @@ class Columns:
             pieces.append(trimmed(pa.nulls(blanks) if cells is None else cells))
         return pa.concat_arrays(pieces)
 
-    def _kind(self, key: str) -> Kind | None:
-        found = kinds.kind_of(self.cells(key))
-        return "category" if found in ("number", "text") and key in self.categorical else found
+    def kind(self, key: str) -> Kind | None:
+        if key not in self._kinds:
+            found = kinds.kind_of(self.cells(key))
+            declared = found in ("number", "text") and key in self.categorical
+            self._kinds[key] = "category" if declared else found
+        return self._kinds[key]
 
 
 def codes(cells: pa.Array) -> Array:
     """Equal for equal cells, from 0; -1 for a blank."""
     return np.where(is_blank(cells, BLANKS), -1, cells.dictionary_encode().indices.to_numpy())
+
+
+def held_pairs(values: Array, domains: Array) -> list[tuple[int, int]]:
+    """Each code of a value with each code of a domain that has it."""
+    pairs = np.unique(values.astype(np.int32) * MAX_DOMAINS + domains)
+    return [divmod(pair, MAX_DOMAINS) for pair in pairs.tolist()]

@@ -1,15 +1,17 @@
 """Holds a text file's columns in less memory than the file takes."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sweepd_trainers.cells import BLANKS, Mark, is_blank, matches, numbers, plain, trimmed
+from sweepd.data.readers.tables.table import decoded
+from sweepd_trainers.cells import BLANKS, Mark, is_blank, matches, numbers, trimmed
 from sweepd_trainers.contract import Array
 
-RUN_BYTES = 2**26
+RUN_BYTES = 2**25
 _WHOLE_TYPES = (np.int8, np.int16, np.int32, np.int64)
 
 
@@ -50,9 +52,14 @@ class CompactColumn:
         chunks, self._chunks = self._chunks, []
         if len(chunks) == 1:
             return chunks[0]
-        if self._as_text:
-            return _as_text(pa.concat_arrays([plain(chunk) for chunk in chunks]))
         types = [chunk.type for chunk in chunks]
+        if all(map(pa.types.is_dictionary, types)):
+            wide = pa.dictionary(pa.int32(), pa.large_string())
+            return _narrow_indices(
+                pa.chunked_array([c.cast(wide) for c in chunks]).combine_chunks()
+            )
+        if self._as_text:
+            return pa.concat_arrays([decoded(chunk) for chunk in chunks])
         widest = pa.float32() if pa.float32() in types else max(types, key=lambda t: t.bit_width)
         return pa.concat_arrays([chunk.cast(widest, safe=False) for chunk in chunks])
 
@@ -66,7 +73,7 @@ def narrowed(values: Array) -> pa.Array:
     filled = np.where(blank, 0, values)
     largest, kind = np.abs(filled).max(initial=0), np.float32
     if largest < 2**53 and (filled == np.rint(filled)).all():
-        kind = next(kind for kind in _WHOLE_TYPES if largest <= np.iinfo(kind).max)  # type: ignore[assignment]
+        kind = _narrowest(largest)
     # Copied, so that Arrow's allocator alone holds the table and can give it back.
     return pa.concat_arrays([pa.array(filled.astype(kind), mask=blank if blank.any() else None)])
 
@@ -88,6 +95,13 @@ def _as_text(cells: pa.Array) -> pa.Array:
     head = cells[:1000]
     if len(cells) < 1000 or len(pc.unique(head)) > len(head) / 2:
         return cells
-    encoded = cells.dictionary_encode()
-    indices = narrowed(encoded.indices.to_numpy().astype(float))
-    return pa.DictionaryArray.from_arrays(indices, encoded.dictionary)
+    return _narrow_indices(cells.dictionary_encode())
+
+
+def _narrow_indices(cells: pa.DictionaryArray) -> pa.Array:
+    kind = pa.from_numpy_dtype(_narrowest(len(cells.dictionary)))
+    return pa.DictionaryArray.from_arrays(cells.indices.cast(kind), cells.dictionary)
+
+
+def _narrowest(largest: float) -> Any:
+    return next(kind for kind in _WHOLE_TYPES if largest <= np.iinfo(kind).max)

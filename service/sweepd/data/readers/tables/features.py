@@ -1,6 +1,7 @@
 """The tables' features as the numbers that a data set stores."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from sweepd.data.blocks import Reading
 from sweepd.data.readers.tables.compact import narrowed
-from sweepd.data.readers.tables.table import Table
+from sweepd.data.readers.tables.table import Table, decoded
 from sweepd.errors import Invalid
 from sweepd_spaces.schema import Column, column_key
 from sweepd_trainers import cells as reader
@@ -65,26 +66,38 @@ def _blank(table: Table) -> pa.Array:
 
 def _categories(tables: Sequence[Table], key: str, column: Column) -> list[pa.Array]:
     names: dict[str, tuple[int, str]] = {}
-    found = [
-        _blank(table) if (c := table.column(key)) is None else narrowed(reader.categories(c, names))
-        for table in tables
-    ]
+    found = [_codes(table, key, names) for table in tables]
     order = [names[key] for key in sorted(names)]
     column.categories = [spelling for _, spelling in order]
     rank = narrowed(np.argsort([position for position, _ in order]).astype(float))
     return [rank.take(codes) for codes in found]
 
 
-def _values(table: Table, key: str, column: Column, reading: Reading) -> pa.Array:
-    if (cells := table.column(key)) is None:
+def _codes(table: Table, key: str, names: dict[str, tuple[int, str]]) -> pa.Array:
+    if key not in table.by_key:
         return _blank(table)
-    if column.kind == "number" and not reader.is_text(cells):
+    cells = table.cells[table.by_key[key]]
+    if not pa.types.is_dictionary(cells.type):
+        return narrowed(reader.categories(cells, names))
+    return narrowed(reader.categories(cells.dictionary, names)).take(cells.indices)
+
+
+def _values(table: Table, key: str, column: Column, reading: Reading) -> pa.Array:
+    if key not in table.by_key:
+        return _blank(table)
+    cells = table.cells[table.by_key[key]]
+    encoded = pa.types.is_dictionary(cells.type)
+    distinct = cells.dictionary if encoded else cells
+    if column.kind == "number" and not reader.is_text(distinct):
         ends = pc.min_max(cells).as_py()
         if not any(abs(end or 0) > np.finfo(np.float32).max.item() for end in ends.values()):
             return cells
-    own = _with_date_order(table, cells, column, reading) if column.kind == "date" else column
+    own = _with_date_order(table, distinct, column, reading) if column.kind == "date" else column
+    if encoded:
+        with suppress(reader.BadCell):  # whose row is found below
+            return narrowed(reader.values(distinct, own, table.mark)).take(cells.indices)
     try:
-        return narrowed(reader.values(cells, own, table.mark))
+        return narrowed(reader.values(decoded(cells), own, table.mark))
     except reader.BadCell as bad:
         fix = "correct it" if reading.known and bad.option == "kind" else _FIXES[bad.option]
         raise Invalid(f"{table.place(bad.row, column.name)} {bad}; {fix}") from None

@@ -7,17 +7,16 @@ from functools import cached_property
 from typing import cast
 
 import numpy as np
-import pyarrow as pa
 
 from sweepd.data.blocks import Labels, Reading, listed
 from sweepd.data.parts import SPLIT_WORDS
 from sweepd.data.readers import domains
 from sweepd.data.readers.tables import grouping, kinds, label_column
-from sweepd.data.readers.tables.columns import SAMPLE_ROWS, Columns, codes
-from sweepd.data.readers.tables.table import DOMAIN_NAMES, LABEL_NAMES, Table
+from sweepd.data.readers.tables.columns import SAMPLE_ROWS, Columns, codes, held_pairs
+from sweepd.data.readers.tables.table import DOMAIN_NAMES, LABEL_NAMES, Table, distinct
 from sweepd.errors import Invalid
 from sweepd_spaces.schema import Column, Kind, Role, column_key
-from sweepd_trainers.cells import is_text, numbers, trimmed
+from sweepd_trainers.cells import is_text, numbers
 from sweepd_trainers.contract import Array
 
 _ID = re.compile(
@@ -250,17 +249,18 @@ class Roles:
     def _one_value_a_domain(self, key: str) -> int:
         """How many values it has, if each domain has one; otherwise 0."""
         seen: dict[object, str] = {}
-        for table, found in zip(self._columns.tables, self.domains, strict=True):
-            head = table.column(key, 200)
-            if head is None or len(head.unique()) > len(found.values) or len(head) < 5:
-                return 0
-            encoded = trimmed(cast(pa.Array, table.column(key))).dictionary_encode()
-            pairs = np.unique(encoded.indices.to_numpy().astype(int) * 128 + found.codes)
-            if len(pairs) > len(found.values) or 5 * len(pairs) > len(found.codes):
-                return 0
-            for pair in pairs.tolist():
-                value = encoded.dictionary[pair // 128].as_py()
-                if not value or seen.setdefault(found.values[pair % 128], value) != value:
+        for most in (200, None):  # the first rows settle nearly every column
+            for table, found in zip(self._columns.tables, self.domains, strict=True):
+                cells = table.column(key, most)
+                if cells is None or len(cells.unique()) > len(found.values):
+                    return 0
+                values = distinct(cells)
+                pairs = held_pairs(values.codes, found.codes[:most])
+                for code, domain in pairs:
+                    value = str(values.values[code])
+                    if not value or seen.setdefault(found.values[domain], value) != value:
+                        return 0
+                if 5 * len(pairs) > len(found.codes):
                     return 0
         return len(set(seen.values()))
 
