@@ -79,7 +79,10 @@ class LogisticParams(FeatureParams):
     @classmethod
     def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
         values = super().defaults(given, data)
-        if data is not None and data.kind == "images":
+        # A z-score would make the rarest word, or the emptiest pixel, count most.
+        if data is not None and (
+            data.kind == "images" or (data.zeros > 0.9 and _width(data) > 500)
+        ):
             values["scaling"] = "center"
         return values
 
@@ -89,7 +92,7 @@ class LogisticParams(FeatureParams):
     ) -> dict[str, Dimension]:
         space = super().default_space(given, data)
         if data is not None and data.counts and _width(data) >= 50:
-            space["scaling"] = Choices(choices=["standardize", "sqrt-l2"])
+            space["scaling"] = Choices(choices=["standardize", "center", "sqrt-l2"])
         if data is not None and (data.tasks == 1 or data.rows * _width(data) > 10**7):
             del space["per_task"]
         return space
@@ -122,8 +125,8 @@ class ForestParams(FeatureParams):
     @classmethod
     def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
         values = super().defaults(given, data)
-        if data is not None and data.kind == "images":
-            values["splits"] = "random"  # within about a point there, and three times as quick
+        if data is not None and (data.kind == "images" or data.classes > 50):
+            values["splits"] = "random"  # nearly as accurate there, and several times as quick
         return values
 
     @classmethod
@@ -132,7 +135,7 @@ class ForestParams(FeatureParams):
 
     def memory(self, data: DataProfile | None) -> int:
         nodes = self.trees * min(data.rows, TREE_ROWS) if data else 0
-        return super().memory(data) + nodes * (100 + 16 * (data.classes if data else 0))
+        return super().memory(data) + 200 * nodes + 48 * TREE_ROWS * (data.classes if data else 0)
 
 
 class BoostingParams(FeatureParams):

@@ -3,6 +3,9 @@
 from sweepd_spaces.backbones import photographs
 from sweepd_spaces.profile import DataProfile
 
+MOST_BOOSTED = 20
+"""Classes: boosting grows its trees for each one."""
+
 
 def candidates(data: DataProfile) -> list[str]:
     """In order of preference: of two that score alike, the earlier wins."""
@@ -10,4 +13,5 @@ def candidates(data: DataProfile) -> list[str]:
         return ["epi-conmtl", "logistic"]
     if data.kind == "images":
         return ["epi-conmtl"]
-    return ["epi-conmtl", "forest", "boosting", "logistic"]
+    boosting = ["boosting"] if data.classes <= MOST_BOOSTED else []
+    return ["epi-conmtl", "forest", *boosting, "logistic"]

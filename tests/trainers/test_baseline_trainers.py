@@ -73,3 +73,17 @@ def test_constant_rows_and_absent_classes_do_no_harm(name, shape):
         scores = trainer.predict(x + 1)
         assert np.isfinite(scores).all() and (scores.argmax(axis=1) == 2).all()
     assert trainer.predict(x[:0]).shape == (0, 4)
+
+
+@pytest.mark.parametrize("name", ["logistic", "forest"])
+def test_sparse_rows_and_many_classes_take_other_paths_to_the_same_model(name, monkeypatch):
+    rng = np.random.default_rng(0)
+    x = (rng.random((200, 1200)) < 0.02).astype(np.float32)
+    y, task = (x[:, :600].sum(axis=1) > x[:, 600:].sum(axis=1)).astype(int), np.arange(200) % 2
+    given = {"trees": 7} if name == "forest" else {"c": 0.01}
+    monkeypatch.setattr("sweepd_trainers.baselines.forest.SHARES", 1000)
+    found = softmax(fitted(name, x, y, task, **given).predict(x[::-1], task))
+    monkeypatch.undo()
+    monkeypatch.setattr(f"sweepd_trainers.baselines.{name}.mostly_zeros", lambda _: False)
+    expected = softmax(fitted(name, x, y, task, **given).predict(x[::-1], task))
+    assert np.abs(found - expected).max() < 0.02 and expected.std() > 0.2

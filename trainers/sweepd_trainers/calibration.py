@@ -101,7 +101,7 @@ def _newton(logits: Array, shares: Array, biased: bool) -> tuple[float, Array]:
     return float(scale), bias
 
 
-def decide(probabilities: Array, task: Array | None, weights: Array | None) -> Array:
+def decide(probabilities: Array, task: int | Array | None, weights: Array | None) -> Array:
     """Class indices. `weights` has a row for each task, and a last for rows of no known task."""
     if weights is not None:
         last = len(weights) - 1

@@ -178,7 +178,5 @@ class PartFit:
 
     def answers(self, rows: RowSet, scores: Sequence[Array]) -> ClassScores:
         """Of rows, from each trainer's scores or from `held_out_scores` alone."""
-        members = self.members()[: len(scores)]
-        return ClassScores(
-            rows.index, rows.task, *answer(members, scores, rows.task, self.decision)
-        )
+        scored = zip(self.members(), scores, strict=False)
+        return ClassScores(rows.index, rows.task, *answer(scored, rows.task, self.decision))

@@ -4,7 +4,7 @@ import io
 import os
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import IO, Any, Literal, Self
 
@@ -55,13 +55,16 @@ class Member(BaseModel):
 
 
 def answer(
-    members: Sequence[Member], scores: Sequence[Array], task: Array | None, decision: Array | None
+    scored: Iterable[tuple[Member, Array]], task: int | Array | None, decision: Array | None
 ) -> tuple[Array, Array]:
-    """Probabilities and class indices, from each member's scores."""
-    each = [m.calibration.probabilities(s) for m, s in zip(members, scores, strict=True)]
-    if len(members) == 1 and members[0].calibration.bias is None and decision is None:
-        return each[0], scores[0].argmax(axis=1)
-    probabilities = np.average(each, axis=0, weights=[member.weight for member in members])
+    """Probabilities and class indices, from each member's scores in turn."""
+    probabilities, weights = np.zeros(()), []
+    for member, scores in scored:
+        probabilities = probabilities + member.weight * member.calibration.probabilities(scores)
+        weights.append(member.weight)
+    probabilities /= sum(weights)
+    if len(weights) == 1 and member.calibration.bias is None and decision is None:
+        return probabilities, scores.argmax(axis=1)
     return probabilities, decide(probabilities, task, decision)
 
 
@@ -163,11 +166,9 @@ class Model:
     def predict_with_proba(self, rows: Any, task: str | None = None) -> tuple[list[Label], Array]:
         """`predict` and `predict_proba` in one pass."""
         part, index = self._route(task)
-        members, scores = [], []
-        for member, trainer, x, tasks in self._fed(rows, part, index):
-            members.append(member)
-            scores.append(trainer.predict(x, tasks))
-        probabilities, predicted = answer(members, scores, tasks, self.decision(part))
+        fed = self._fed(rows, part, index)
+        scored = ((member, trainer.predict(x, tasks)) for member, trainer, x, tasks in fed)
+        probabilities, predicted = answer(scored, index, self.decision(part))
         classes = self.card.trained_classes
         return [classes[i] for i in predicted], probabilities[:, sorted_order(classes)]
 

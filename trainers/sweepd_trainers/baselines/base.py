@@ -76,3 +76,9 @@ def matrix(x: Array) -> Array:
 def log_probabilities(probabilities: Array, floor: float) -> Array:
     """`floor` stands for what a count of zero leaves unknown."""
     return np.log((probabilities + floor) / (1 + floor * probabilities.shape[1]))
+
+
+def mostly_zeros(x: Array) -> bool:
+    """Whether a sparse matrix would repay making it."""
+    some = x[:: len(x) // 500 + 1]
+    return bool(x.shape[1] > 1000 and np.count_nonzero(some) < 0.03 * some.size)

@@ -1,51 +1,63 @@
 """scikit-learn's forests, kept as arrays and walked without it."""
 
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from sweepd_spaces.baselines import TREE_ROWS, ForestParams
-from sweepd_trainers.baselines.base import Baseline, log_probabilities
+from sweepd_trainers.baselines.base import Baseline, log_probabilities, mostly_zeros
 from sweepd_trainers.contract import Array, State
 
 PATHS = 2**16
 """Rows times trees that are walked at once."""
+SHARES = 2**23
+"""Rows times classes times trees that are grown at once."""
 
 
 class Forest(Baseline[ForestParams]):
     def fit(self, x: Array, y: Array, task: Array, weight: Array | None) -> State:
+        roots, children, feature, threshold, leaves = [0], [], [], [], []
+        for tree in self._trees(self.told(x, task), y, weight):
+            children.append(np.stack([tree.children_left, tree.children_right], 1) + roots[-1])
+            feature.append(tree.feature.astype(np.int32))
+            threshold.append(tree.threshold.copy())
+            leaves.append(sparse.csr_array(tree.value[:, 0] * (tree.feature < 0)[:, None]))
+            roots.append(roots[-1] + tree.node_count)
+        shares = sparse.vstack(leaves, format="csr")
+        return {
+            "roots": np.array(roots[:-1]),
+            "children": np.concatenate(children, dtype=np.int32),
+            "feature": np.concatenate(feature),
+            "threshold": np.concatenate(threshold),
+            "shares": shares.data.astype(np.float32),
+            "classes": np.unique(y)[shares.indices].astype(np.int32),
+            "starts": shares.indptr.astype(np.int32),
+        }
+
+    def _trees(self, x: Array, y: Array, weight: Array | None) -> Iterator[Any]:
+        """A few at a time, since scikit-learn keeps a number for each class at each node."""
         from sklearn import config_context
         from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
-        params, x = self.params, self.told(x, task)
-        large = len(x) > TREE_ROWS
+        params, large = self.params, len(x) > TREE_ROWS
         forest = (ExtraTreesClassifier if params.splits == "random" else RandomForestClassifier)(
-            params.trees,
             min_samples_leaf=params.min_leaf,
             max_features=int(np.clip(params.features * np.sqrt(x.shape[1]), 1, x.shape[1])),
             bootstrap=large or params.splits == "best",
             max_samples=TREE_ROWS if large else None,
-            random_state=0,
+            random_state=np.random.RandomState(0),
         )
-        mostly_zeros = x.shape[1] > 1000 and np.count_nonzero(x) < 0.02 * x.size
-        with config_context(skip_parameter_validation=True):
-            forest.fit(sparse.csc_matrix(x) if mostly_zeros else x, y, weight)
-        trees = [estimator.tree_ for estimator in forest.estimators_]
-        roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
-        children = [
-            np.stack([tree.children_left, tree.children_right], axis=1) + root
-            for tree, root in zip(trees, roots, strict=True)
-        ]
-        leaves = [tree.value[:, 0] * (tree.feature < 0)[:, None] for tree in trees]
-        shares = sparse.vstack([sparse.csr_array(leaf) for leaf in leaves], format="csr")
-        return {
-            "roots": roots,
-            "children": np.concatenate(children, dtype=np.int32),
-            "feature": np.concatenate([tree.feature for tree in trees], dtype=np.int32),
-            "threshold": np.concatenate([tree.threshold for tree in trees]),
-            "shares": shares.data.astype(np.float32),
-            "classes": forest.classes_[shares.indices].astype(np.int32),
-            "starts": shares.indptr.astype(np.int32),
-        }
+        rows = sparse.csc_matrix(x) if mostly_zeros(x) else x
+        batch = SHARES // (min(len(x), TREE_ROWS) * self.shape.classes) + 1
+        for start in range(0, params.trees, batch):
+            forest.n_estimators = min(batch, params.trees - start)
+            with config_context(skip_parameter_validation=True), warnings.catch_warnings():
+                warnings.simplefilter("ignore", UserWarning)  # that many classes are a regression
+                forest.fit(rows, y, weight)
+            yield from (estimator.tree_ for estimator in forest.estimators_)
 
     def scores(self, x: Array, task: Array) -> Array:
         weights, trees = self._weights, len(self._weights["roots"])

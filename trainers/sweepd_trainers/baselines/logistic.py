@@ -6,12 +6,14 @@ import numpy as np
 from scipy import optimize, sparse
 
 from sweepd_spaces.baselines import LogisticParams
-from sweepd_trainers.baselines.base import Baseline
+from sweepd_trainers.baselines.base import Baseline, mostly_zeros
 from sweepd_trainers.contract import Array, State
 
 ITERATIONS, FEWEST_ITERATIONS = 300, 60
 WORK = 10**10
 """Multiplications, beyond which a large problem gets fewer iterations."""
+BLOCK = 2**22
+"""Values that are scored at once."""
 
 
 def solve(
@@ -60,22 +62,32 @@ class Logistic(Baseline[LogisticParams]):
     """Each task has a bias, and with `per_task` coefficients, of its own beside the shared ones."""
 
     def fit(self, x: Array, y: Array, task: Array, weight: Array | None) -> State:
-        x = self._unit(x)
-        mean, spread = x.mean(axis=0, dtype=np.float64), x.std(axis=0)
-        varies = np.ptp(x, axis=0) > 0
+        rows: Any = self._unit(x)
+        if mostly_zeros(rows):
+            # The bias has no penalty, so centring would change nothing but the cost.
+            rows = sparse.csr_array(rows)
+            wide, mean = rows.astype(np.float64), np.zeros(x.shape[1])
+            spread = np.sqrt(np.maximum((wide**2).mean(axis=0) - wide.mean(axis=0) ** 2, 0))
+            varies = (rows.max(axis=0) - rows.min(axis=0)).toarray() > 0
+        else:
+            mean, spread = rows.mean(axis=0, dtype=np.float64), rows.std(axis=0)
+            varies = np.ptp(rows, axis=0) > 0
         if self.params.scaling != "standardize" and varies.any():
             spread = np.full_like(spread, np.sqrt(np.mean(np.square(spread[varies], dtype=float))))
         self._weights = {
             "mean": mean.astype(np.float32),
             "scale": np.where(varies & (spread > 0), spread, np.inf).astype(np.float32),
         }
-        design = self._design(x, task)
+        design = self._design(rows, task)
         coefficients, bias = solve(design, y, self.shape.classes, weight, self.params.c)
         return self._weights | {"coefficients": coefficients, "bias": bias}
 
     def scores(self, x: Array, task: Array) -> Array:
-        design = self._design(self._unit(x), task)
-        logits = design @ self._weights["coefficients"] + self._weights["bias"]
+        logits, size = np.empty((len(x), self.shape.classes)), BLOCK // x.shape[1] + 1
+        for start in range(0, len(x), size):
+            rows = slice(start, start + size)
+            design = self._design(self._unit(x[rows]), task[rows])
+            logits[rows] = design @ self._weights["coefficients"] + self._weights["bias"]
         return logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)
 
     def _unit(self, x: Array) -> Array:
@@ -84,12 +96,20 @@ class Logistic(Baseline[LogisticParams]):
         x = np.sign(x) * np.sqrt(np.abs(x))
         return x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-12)
 
-    def _design(self, x: Array, task: Array) -> Any:
-        x = (x - self._weights["mean"]) / self._weights["scale"]
-        if self.shape.tasks == 1 or not self.params.per_task:
-            return self.told(x, task)
-        rows, width = x.shape
-        columns = (task[:, None] * width + np.arange(width)).ravel()
-        own = (self.params.per_task * x).ravel(), columns, np.arange(rows + 1) * width
-        each = sparse.csr_array(own, shape=(rows, width * self.shape.tasks))
-        return sparse.hstack([sparse.csr_array(self.told(x, task)), each], format="csr")
+    def _design(self, x: Any, task: Array) -> Any:
+        """The shared columns, one for each task, and with `per_task` each task's own copy."""
+        tasks, scale = self.shape.tasks, self._weights["scale"]
+        own = tasks > 1 and self.params.per_task
+        if sparse.issparse(x):
+            x = x @ sparse.diags_array(1 / scale)
+        else:
+            x = (x - self._weights["mean"]) / scale
+            if not own:
+                return self.told(x, task)
+        x = sparse.coo_array(x)
+        blocks = [x, sparse.coo_array(self.told(np.empty((len(task), 0), np.float32), task))]
+        if own:
+            places = x.row, task[x.row] * len(scale) + x.col
+            shape = len(task), tasks * len(scale)
+            blocks.append(sparse.coo_array((self.params.per_task * x.data, places), shape=shape))
+        return sparse.hstack(blocks, format="csr")
