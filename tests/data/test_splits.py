@@ -238,8 +238,8 @@ def test_small_tables_get_folds_unless_a_protocol_is_given(add_arrays):
         return multitask(dataset, **{"folds": None} | spec).sizes.folds
 
     small = add_arrays(a=SORTED, b=SORTED)
-    assert [folds(small, **spec) for spec in ({}, {"train_size": 50}, {"folds": 4})] == [5, 1, 4]
-    assert [folds(add_arrays(a=np.tile(SORTED, n))) for n in (6, 10)] == [3, 1]
+    assert [folds(small, **spec) for spec in ({}, {"train_size": 50}, {"folds": 4})] == [3, 1, 4]
+    assert [folds(add_arrays(a=np.tile(SORTED, n))) for n in (1, 9, 10)] == [5, 3, 1]
     assert folds(add_arrays(a=SORTED, a__val=SORTED)) == 1
     once, folded = multitask(small), multitask(small, folds=None)
     part = folded.problem.parts[0]

@@ -12,6 +12,8 @@ NEVER = -1
 """The fold of a row that always trains, and so is never scored."""
 SMALL = 1500
 """Rows, under which a fifth of them measures an accuracy no closer than about 5 points."""
+TINY = 300
+"""Rows, under which a fit is cheap and a third of them too many to go without."""
 FEW_GROUPS = 100
 """Under which one split is as noisy, however many rows they hold."""
 
@@ -20,13 +22,13 @@ def fold_count(dataset: Dataset, spec: DataSpec, rows: Array) -> int:
     """How many folds the labelled `rows` get in place of one validation split; 1 for none."""
     if spec.folds:
         return spec.folds
-    # Sizes are a protocol to keep, and a network on images costs too much to train five times.
+    # Sizes are a protocol to keep, and a network on images costs too much to train thrice.
     if spec.train_size or spec.validation_size or dataset.manifest.kind != "features":
         return 1
     large = len(rows) >= SMALL
     if large and (len(rows) >= 4 * SMALL or len(np.unique(dataset.groups[rows])) >= FEW_GROUPS):
         return 1
-    return 3 if large or len(rows) >= SMALL // 2 else 5
+    return 5 if len(rows) < TINY else 3
 
 
 def check_folds(spec: DataSpec, selection: Selection) -> None:
