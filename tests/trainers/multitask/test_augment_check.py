@@ -26,7 +26,7 @@ def test_shapes_in_any_colour_keep_every_augmentation(digits):
 
 def test_each_augmentation_is_doubted_where_it_turns_one_class_into_another(digits):
     x, _ = digits
-    assert doubtful(x * COLOURS, Y) == ["shuffle_channels"]
+    assert doubtful(x * COLOURS, Y) == ["invert", "shuffle_channels"]
     assert doubtful(np.where(Y[:, None, None, None], x, 255 - x), Y > 0) == ["invert"]
     lines = np.random.default_rng(0).integers(0, 100, (300, 16, 16, 3))
     lines[np.arange(300), :, 6 + Y] += 120
@@ -45,10 +45,10 @@ def test_training_leaves_out_a_harmful_default_and_says_so_but_obeys_the_user(st
         trainer = started("pooled", data, channels=4, **given)
         return trainer.step(), trainer.notes().get("augmentation", "")
 
-    (default, note), (without, _) = run(), run(shuffle_channels=0.0)
+    (default, note), (without, _) = run(), run(invert=0.0, shuffle_channels=0.0)
     assert default == without
-    assert note.startswith("left out shuffle_channels:")
+    assert note.startswith("left out invert and shuffle_channels:")
     for given in ({"shuffle_channels": 1.0}, {"check_augmentation": False}):
         loss, note = run(**given)
         assert loss != without
-        assert not note
+        assert "shuffle_channels" not in note

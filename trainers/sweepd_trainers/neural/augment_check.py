@@ -41,8 +41,11 @@ def doubtful_augmentations(images: Array, labels: Array) -> list[str]:
             change = (right_by_copy.float() - right.float())[to_copy < distance]
             if change.sum() < -STANDARD_ERRORS * change.norm():
                 harmful.add(name)
-    # Where neighbours say nothing of the class, it may lie in a small patch of colour.
-    return sorted(harmful if informative else harmful | {"invert", "shuffle_channels"})
+    # Where neighbours say nothing of the class, it may lie in a small patch of colour. And a class
+    # that lies in its colour does not survive a negative either.
+    if not informative or "shuffle_channels" in harmful:
+        harmful |= {"invert", "shuffle_channels"}
+    return sorted(harmful)
 
 
 def _shrunk(x: Tensor, side: int) -> Tensor:
