@@ -67,6 +67,8 @@ class TrainerContract:
     brief: ClassVar[Mapping[str, Value]] = {}
     """More of them, for the tests in which it need not learn."""
     least_accuracy: ClassVar[float] = 0.8
+    resumes: ClassVar[bool] = False
+    """Demand checkpoints, rather than test them only if the trainer has `progress`."""
 
     def space(self, brief: bool = True) -> Space:
         fixed = {**self.fixed, **(self.brief if brief else {})}
@@ -112,9 +114,10 @@ class TrainerContract:
     def test_a_resumed_trial_ends_as_an_unbroken_one(self) -> None:
         broken, resumed = self.trial(), self.trial()
         broken.step()
-        if not broken.done and any(trainer.progress() is not None for trainer in broken.trainers):
+        able = self.resumes or any(trainer.progress() is not None for trainer in broken.trainers)
+        if able and not broken.done:
             checkpoint = broken.checkpoint()
-            assert checkpoint, "the trainer has progress, and the trial gave no checkpoint"
+            assert checkpoint, "the trial gave no checkpoint"
             resumed.resume(checkpoint)
             assert (resumed.steps_done, resumed.best) == (1, broken.best)
         assert self.outcome(resumed) == self.outcome(broken)
