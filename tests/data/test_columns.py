@@ -126,7 +126,7 @@ def test_columns_that_give_away_the_domain_or_the_label_are_named(add, clinic):
 
 
 def test_a_table_of_words_alone(add, clinic):
-    words = clinic[["pain", "smokes", "label"]].fillna("?")
+    words = clinic[["pain", "smokes", "label"]].fillna("stage 2 or worse")
     assert add(save(words)).manifest.columns == ["pain", "smokes"]
     with pytest.raises(Invalid, match="`header=false`"):
         add(save(words, header=False))

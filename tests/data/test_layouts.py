@@ -68,6 +68,9 @@ def test_smooth_pictures_are_pictures_and_an_option_settles_the_rest(add):
     assert add("a.npz", pixels=False).manifest.shape == (256,)
     np.savez("b.npz", X=RNG.random((12, 8, 5)), y=Y)
     assert add("b.npz", pixels=True).manifest.kind == "images"
+    np.savez("flat.npz", X=X, y=Y)
+    with pytest.raises(Invalid, match="`pixels` does not apply"):
+        add("flat.npz", pixels=True)
 
 
 def test_variables_may_give_each_rows_domain_and_group_and_the_rest_are_named(add):
@@ -134,6 +137,7 @@ def test_labels_may_come_in_a_second_file(add):
         np.save(f"both/X_{split}.npy", X[rows])
         np.save(f"both/y_{split}.npy", Y[rows, None])
     np.save("X.npy", X)
+    savemat("gnd.mat", {"truth": Y})
     np.savetxt("labels.txt", Y, "%d")
     sparse.save_npz("counts.npz", sparse.csc_array(X))
     table = pd.DataFrame(X).add_prefix("f").assign(key=[f"k{i}" for i in range(12)])
@@ -142,6 +146,7 @@ def test_labels_may_come_in_a_second_file(add):
     for parts in (
         "both",
         "X.npy labels.txt",
+        "X.npy gnd.mat",
         "a=labels.txt a=counts.npz",
         "rows.csv rows_labels.csv",
     ):

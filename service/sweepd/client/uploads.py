@@ -132,8 +132,8 @@ def _with_listed_images(path: Path, options: ReadOptions) -> dict[tuple[str, ...
     """None unless the file is a list of images, whose paths start at its folder or one above."""
     from sweepd.data.readers import image_lists, images
 
-    found = image_lists.parse(path, (path.name,), options)
-    if found is None or found.other_columns:
+    is_list = image_lists.is_only_a_list(path, path.name, options)
+    if not (found := is_list and image_lists.parse(path, (path.name,), options)):
         return None
     members: dict[tuple[str, ...], Path] = {(path.name,): path}
     for entry in found.entries:

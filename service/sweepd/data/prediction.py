@@ -45,14 +45,15 @@ def read_rows(
         for chunk in (chunk for block in blocks for chunk in rows.chunks(block, shape)):
             x[start : start + len(chunk)] = chunk
             start += len(chunk)
-        coded = any(column.kind in ("category", "date") for column in features(reading.table))
-        if coded and (arrays := [block.file for block in blocks if block.file_rows is None]):
+        kinds = {column.kind for column in features(reading.table)} - {"number"}
+        arrays = [block.file for block in blocks if block.file_rows is None]
+        if arrays and kinds - {"boolean"}:
             raise Invalid(f"{arrays[0]} is an array, but the model takes a table's columns")
     ids = None
     if any(block.ids is not None for block in blocks):
         texts = [text for block in blocks for text in block.id_texts()]
         ids = typed(texts, are_whole(texts))
-    return NewRows(CodedRows(x, reading.table) if coded else x, names, ids)
+    return NewRows(CodedRows(x, reading.table) if kinds else x, names, ids)
 
 
 def ids_in(rows: Iterable[Any], id_column: str) -> list[Any] | None:

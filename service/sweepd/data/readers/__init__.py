@@ -8,12 +8,20 @@ from pathlib import PurePath
 
 from sweepd.data.blocks import Block, Reading, listed
 from sweepd.data.parts import Upload
-from sweepd.data.readers import archives, file_names, image_lists, images, label_files, svmlight
+from sweepd.data.readers import (
+    archives,
+    file_names,
+    image_lists,
+    images,
+    label_files,
+    svmlight,
+    variables,
+)
 from sweepd.errors import Invalid
 
 _SUFFIXES = {
     "tables": ".csv .tsv .tab .txt .data .dat .xlsx .xlsm .parquet .pq .arff .jsonl .ndjson .json",
-    "arrays": ".mat .npz .npy .h5 .hdf5 .hdf",
+    "arrays": " ".join(variables.FORMATS),
     "svmlight": ".svmlight .svm .libsvm",
 }
 _READERS = {suffix: reader for reader, text in _SUFFIXES.items() for suffix in text.split()}
@@ -57,9 +65,7 @@ def _unpacked(upload: Upload, reading: Reading) -> Iterator[Block | Upload]:
             raise Invalid(f"{upload.filename} is empty")
         if images.is_image(upload.filename):
             yield from images.read(upload, {(upload.filename,): upload.path}, reading)
-        elif (found := image_lists.parse(upload.path, (upload.filename,), reading.options)) and (
-            not found.other_columns
-        ):
+        elif image_lists.is_only_a_list(upload.path, upload.filename, reading.options):
             raise Invalid(
                 f"{upload.filename} is a list of images, which came without them; give the folder "
                 "or archive that holds both"

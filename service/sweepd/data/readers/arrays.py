@@ -1,23 +1,20 @@
 """MATLAB, NumPy and HDF5 files."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from sweepd.data.blocks import Block, Labels, Reading, listed, parsing
+from sweepd.data.blocks import Block, Labels, Reading, listed
 from sweepd.data.labels import tidy
 from sweepd.data.parts import SPLIT_WORDS, Split, Upload
-from sweepd.data.readers import containers, domains, numpy_files, variables
+from sweepd.data.readers import domains, variables
 from sweepd.data.readers.variables import Samples
 from sweepd.errors import Invalid
 
-_KINDS = {".mat": "a MATLAB file", ".npy": "a NumPy file", ".npz": "a NumPy file"}
-
 
 def read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
-    reading.heed("features samples" if reading.known else "features samples pixels label")
+    reading.heed("features samples label" if reading.known else "features samples")
     blocks = [block for upload in uploads for block in _blocks(upload, reading)]
     found = {"domain_column": reading.domain_column, "group": reading.group_column}
     for option, variable in (found | {"id": reading.id_column}).items():
@@ -27,9 +24,8 @@ def read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
 
 
 def _blocks(upload: Upload, reading: Reading) -> Iterator[Block]:
-    file, suffix = upload.filename, PurePath(upload.filename).suffix.lower()
-    source: Any = numpy_files if suffix in (".npy", ".npz") else containers
-    with parsing(upload.path, file, _KINDS.get(suffix, "HDF5")):
+    file = upload.filename
+    with variables.source_of(upload) as source:
         shapes = source.shapes(upload)
         found = variables.find(file, shapes, reading, with_domains=not upload.domain)
         wanted = dict.fromkeys(name for samples in found for name in samples.variables)
@@ -49,6 +45,10 @@ def _blocks(upload: Upload, reading: Reading) -> Iterator[Block]:
         if beside and samples.labels:
             raise Invalid(f"{file} has labels of its own, so {beside.file} cannot be used")
         _arrange(block, beside.values if beside else arrays.get(samples.labels), place, reading)
+        if samples.labels:
+            reading.heed("label")
+        if block.x.ndim > 2 and not reading.known:
+            reading.heed("pixels")
         by_row = {}
         for option, name in samples.by_row.items():
             values = _vector(arrays[name], f"{name!r} in {file}")

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -36,7 +37,15 @@ class ImageList(NamedTuple):
     other_columns: list[str]
 
 
-def parse(path: Path, name: Name, options: ReadOptions) -> ImageList | None:
+def is_only_a_list(path: Path, filename: str, options: ReadOptions) -> bool:
+    """Rather than a table of features, which may have a column of paths too."""
+    found = parse(path, (filename,), options, lines_read=20)
+    return found is not None and not found.other_columns
+
+
+def parse(
+    path: Path, name: Name, options: ReadOptions, lines_read: int | None = None
+) -> ImageList | None:
     """None unless it is such a list."""
     filename = name[-1]
     if not filename.lower().endswith(SUFFIXES) or path.stat().st_size > limits.MAX_RECORD_BYTES:
@@ -46,7 +55,7 @@ def parse(path: Path, name: Name, options: ReadOptions) -> ImageList | None:
         if not any(is_image(word) for word in re.split(r"""[\s,;"]""", head)):
             return None
         stream.seek(0)
-        lines = [line.strip() for line in stream if line.strip()]
+        lines = [line.strip() for line in islice(stream, lines_read) if line.strip()]
     if delimiter := next((mark for mark in "\t,;" if mark in lines[0]), None):
         with parsing(path, filename, "a list of images"):
             rows = [[cell.strip() for cell in r] for r in csv.reader(lines, delimiter=delimiter)]

@@ -29,7 +29,8 @@ def read(upload: Upload, members: Mapping[Name, Path], reading: Reading) -> Iter
     if reading.known:
         yield Block(file, own_domain, None, list(files.values()))
         return
-    reading.heed("layout")
+    if reading.options.layout == "classes" or not upload.domain:
+        reading.heed("layout")
     places = _places({name[:-1] for name in members})
     by_domain = _holds_domains(upload, {f: rest for f, (_, rest) in places.items()}, reading)
     groups: dict[tuple[str, Split | None], list[tuple[ImageFile, str | None]]] = defaultdict(list)

@@ -10,7 +10,7 @@ import numpy as np
 from sweepd.data import limits
 from sweepd.data.blocks import LabelFile, Reading, listed, parsing
 from sweepd.data.parts import Upload
-from sweepd.data.readers import numpy_files
+from sweepd.data.readers import variables
 from sweepd.errors import Invalid
 from sweepd_spaces.schema import column_key
 
@@ -60,13 +60,17 @@ def _partner(labels: Upload, samples: Sequence[Upload]) -> Upload:
 def _read(upload: Upload, reading: Reading) -> LabelFile | None:
     file, suffix = upload.filename, PurePath(upload.filename).suffix.lower()
     named = bool(_words(upload) & _LABELS)
-    if suffix == ".npy":
-        with parsing(upload.path, file, "a NumPy file"):
-            shape = numpy_files.shapes(upload)["X"]
-            if len(shape) > 1 and not (named and len(shape) == 2):
+    if suffix == ".npy" or (named and suffix in variables.FORMATS):
+        with variables.source_of(upload) as source:
+            shapes = source.shapes(upload)
+            if [len(shape) <= 1 + named for shape in shapes.values()] != [True]:
                 return None
+            [(name, shape)] = shapes.items()
             reading.allowance.spend(file, shape)
-            values = numpy_files.load(upload, ["X"])["X"]
+            values = source.load(upload, [name])[name]
+        if not isinstance(values, np.ndarray):
+            return None
+        values = np.atleast_1d(values.squeeze())
         one_hot = values.ndim == 2 and values.dtype.kind in "biuf" and np.isin(values, (0, 1)).all()
         return LabelFile(file, values) if values.size == len(values) or one_hot else None
     if suffix in _TEXT and named:

@@ -3,14 +3,21 @@
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
 
-from sweepd.data.blocks import Reading, listed
-from sweepd.data.parts import SPLIT_WORDS
+from sweepd.data.blocks import Reading, listed, parsing
+from sweepd.data.parts import SPLIT_WORDS, Upload
+from sweepd.data.readers import containers, numpy_files
 from sweepd.data.readers.numpy_files import Shapes
 from sweepd.errors import Invalid
 from sweepd_spaces.strict import unknown
 
+FORMATS = {".mat": "a MATLAB file"} | dict.fromkeys([".npz", ".npy"], "a NumPy file")
+FORMATS |= dict.fromkeys([".h5", ".hdf5", ".hdf"], "HDF5")
 DOMAINS = dict.fromkeys(["s", "src", "source"], "source")
 DOMAINS |= dict.fromkeys(["t", "tar", "tgt", "target"], "target")
 _SAMPLES = "x|fts|feas?|feats?|features?|data|images?|inputs?"
@@ -37,6 +44,14 @@ class Samples:
     @property
     def variables(self) -> list[str]:
         return [self.name, *filter(None, [self.labels]), *self.by_row.values()]
+
+
+@contextmanager
+def source_of(upload: Upload) -> Iterator[Any]:
+    """The module with `shapes` and `load` for such a file. What it raises names the file."""
+    suffix = PurePath(upload.filename).suffix.lower()
+    with parsing(upload.path, upload.filename, FORMATS[suffix]):
+        yield numpy_files if suffix in (".npy", ".npz") else containers
 
 
 def find(file: str, shapes: Shapes, reading: Reading, with_domains: bool) -> list[Samples]:

@@ -16,7 +16,7 @@ from sweepd.data.readers.tables.columns import SAMPLE_ROWS, Columns, codes, held
 from sweepd.data.readers.tables.table import DOMAIN_NAMES, LABEL_NAMES, Table, distinct
 from sweepd.errors import Invalid
 from sweepd_spaces.schema import Column, Kind, Role, column_key
-from sweepd_trainers.cells import is_text, numbers
+from sweepd_trainers.cells import is_text, matches, numbers
 from sweepd_trainers.contract import Array
 
 _ID = re.compile(
@@ -40,7 +40,7 @@ def spelling_matters(names: Sequence[str], reading: Reading) -> list[bool]:
     if reading.known:
         named += [c.name for c in reading.known.table if c.kind != "number" or c.role != "feature"]
     keys = {*LABEL_NAMES, *DOMAIN_NAMES, *map(column_key, filter(None, named))}
-    return [column_key(name) in keys for name in names]
+    return [column_key(name) in keys or bool(_ID.fullmatch(name)) for name in names]
 
 
 class Roles:
@@ -156,7 +156,8 @@ class Roles:
         if not grouping.PERSON.fullmatch(key) or self._columns.kind(key) in ("date", "boolean"):
             return False
         values = self._columns.sample(key).unique()
-        return len(values) >= grouping.FEWEST and not (numbers(values) % 1 > 0).any()
+        enough = len(values) >= grouping.FEWEST or matches(values, r"\d") > 2
+        return enough and not (numbers(values) % 1 > 0).any()
 
     def _group(self) -> str | None:
         named = [key for key in self._free if self._is_personal(key)]

@@ -112,9 +112,8 @@ def _fit(lines: list[str], delimiter: str) -> tuple[bool, bool, int]:
     rows = _sample(lines, delimiter)
     divided = [row for row in rows if len(row) > 1]
     widths = Counter(map(len, divided))
-    works = len(divided) > len(rows) / 2 and any(map(numeric_cells, divided))
-    if delimiter == " ":  # "a, b, 3" is no table of spaces
-        works = works and not all(re.search("[,;|\t] *[^\\d\\s]", line) for line in lines[1:3])
+    regular = delimiter != " " and list(widths.values()) == [len(rows)]
+    works = regular or (len(divided) > len(rows) / 2 and any(map(numeric_cells, divided)))
     return (
         works,
         works and delimiter not in ", ",
@@ -140,8 +139,8 @@ def _with_tabs(text: _Text, scratch: Path) -> Path:
         tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=scratch, delete=False) as copy,
     ):
         for line in source:
-            line = re.sub(r"^\ufeff?(# )?\s*", lambda m: "#\0" if m[1] else "", line)
-            copy.write("\t".join(_WORD.findall(line)).replace("#\0", "# ") + "\n")
+            words = "\t".join(_WORD.findall(line.removeprefix("\ufeff")))
+            copy.write(re.sub("^#\t", "# ", words) + "\n")
     return Path(copy.name)
 
 
