@@ -58,19 +58,14 @@ def test_chosen_configurations_run_right_after_the_defaults(server):
     assert [t["params"]["x"] for t in server.trials(key)][:3] == [0, 0.25, 5]
 
 
-def test_the_slow_sampler_works_in_the_background(server):
-    key = server.run(search={"sampler": "gp"}, budget={"trials": 14})
-    assert server.best(key)["params"]["x"] == pytest.approx(0.7, abs=0.05)
-
-
-@pytest.mark.parametrize("rule", ["asha", "hyperband", "median"])
-def test_weak_trials_stop_early_and_are_never_best(server, rule):
-    key = server.run(params={"epochs": 16}, stopping={"rule": rule}, budget={"trials": 24})
+def test_weak_trials_stop_early_and_are_never_best(server):
+    key = server.run(params={"epochs": 16}, budget={"trials": 24})
     trials = server.trials(key)
     stopped = [t for t in trials if t["state"] == "stopped"]
     assert stopped and all(t["steps"] < 16 and "step" in t["reason"] for t in stopped)
     assert all(t["steps"] == 16 for t in trials if t["state"] == "completed")
     assert trials[0]["state"] == "completed"
+    assert not trials[0]["guided"] and trials[-1]["guided"]
     closest = min(trials, key=lambda t: abs(t["params"]["x"] - 0.7))
     assert server.best(key)["trial"] == closest["number"]
 

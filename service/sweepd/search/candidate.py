@@ -1,7 +1,7 @@
 """The search of one trainer's space."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, Future, wait
 
 from sweepd.records import UNFINISHED, Candidate, ExperimentRecord, TrialRecord
@@ -19,12 +19,16 @@ class CandidateSearch:
         experiment: ExperimentRecord,
         candidate: Candidate,
         trials: Sequence[TrialRecord],
+        curves: Mapping[int, list[dict[str, float]]],
         background: Executor,
     ) -> None:
         """`trials` are its own, less confirmation runs. One that was cancelled may come again."""
         spec, self._resolved = experiment.spec, experiment.resolved
         self.candidate = candidate
-        self.stopper = Stopper(spec.stopping, candidate.steps)
+        self._stopper = Stopper(spec.stopping, candidate.steps)
+        self._curves: dict[int, dict[int, list[float]]] = {}
+        for trial in trials:
+            self._replay(trial.number, curves.get(trial.number, ()))
         self.best: TrialRecord | None = None
         self.failures = 0
         trials = [trial for trial in trials if trial.state != "cancelled"]
@@ -58,6 +62,10 @@ class CandidateSearch:
         return self.size < self._promised and not self.used_up
 
     @property
+    def learns(self) -> bool:
+        return self._study.learns
+
+    @property
     def used_up(self) -> bool:
         return self._exhausted or self.size == self.candidate.points
 
@@ -79,6 +87,12 @@ class CandidateSearch:
         self.size += suggestion is not None
         return suggestion
 
+    def should_stop(self, number: int, step: int, values: list[float]) -> bool:
+        """`values` are those of the trial's best step so far."""
+        if self._stopper.judges_at(step):
+            self._curves.setdefault(number, {})[step] = values
+        return self._stopper.should_stop(number, step, values)
+
     def tell(self, trial: TrialRecord) -> None:
         self._count(trial)
         self._untold.append(self._outcome(trial))
@@ -96,7 +110,16 @@ class CandidateSearch:
         if trial.state == "completed" and (self.best is None or trial.rank < self.best.rank):
             self.best = trial
 
+    def _replay(self, number: int, curve: Sequence[dict[str, float]]) -> None:
+        best = list[float]()
+        for metrics in curve:
+            values = self._resolved.values(metrics)
+            best = values if not best or values[0] > best[0] else best
+            self.should_stop(number, int(metrics["step"]), best)
+
     def _outcome(self, trial: TrialRecord) -> Outcome:
+        curve = self._curves.pop(trial.number, None)
         if trial.state not in ("completed", "stopped"):
             return Outcome(trial.params, None)
-        return Outcome(trial.params, self._resolved.values(trial.metrics))
+        stopped_at = trial.steps if trial.state == "stopped" else None
+        return Outcome(trial.params, self._resolved.values(trial.metrics), stopped_at, curve)

@@ -23,6 +23,9 @@ from sweepd_spaces.space import Config
 LEADERS = 101
 USEFUL_WIDTH = 32
 """What an autoscaler is asked for when a spec does not say how parallel to be."""
+WAVES, LEAST_WIDTH = 6, 4
+"""By default a sampler that learns gets its trials back in at least this many waves, however
+large the cluster, unless that leaves fewer than this many to run at once."""
 
 
 class TrialQueue:
@@ -60,7 +63,7 @@ class TrialQueue:
         searched = [trial for trial in trials if trial.role != "confirmation"]
         self._searches = {
             c.trainer: CandidateSearch(
-                experiment, c, [t for t in searched if t.trainer == c.trainer], background
+                experiment, c, [t for t in searched if t.trainer == c.trainer], curves, background
             )
             for c in self.resolved.candidates
         }
@@ -71,8 +74,6 @@ class TrialQueue:
                 self._count(trial)
         if experiment.results:  # whoever extends it has seen why it ended
             self._failures.clear()
-        for trial in searched:
-            self._replay(trial, curves.get(trial.number, ()))
 
     @property
     def counts(self) -> dict[TrialState, int]:
@@ -101,7 +102,9 @@ class TrialQueue:
         if self.queued:
             return self.resources(self.queued[0])
         search = self._next_search()
-        return search.candidate.resources if search and not self.thinking else None
+        if search is None or self.thinking or len(self.running) >= self._widest(search):
+            return None
+        return search.candidate.resources
 
     def resources(self, trial: TrialRecord) -> TrialResources:
         return self._searches[trial.trainer].candidate.resources
@@ -112,6 +115,7 @@ class TrialQueue:
         wanted = [self.resources(trial) for trial in (*self.running.values(), *self.queued)]
         if search := self._next_search():
             wanted += [search.candidate.resources] * min(most, self._room())
+            most = min(most, max(self._widest(search), len(self.running) + len(self.queued)))
         return wanted[:most]
 
     def take(self) -> TrialRecord | None:
@@ -139,8 +143,8 @@ class TrialQueue:
         """The defaults and confirmation runs always run to their end."""
         if trial.role == "confirmation":
             return False
-        stopper, values = self._searches[trial.trainer].stopper, self.resolved.values(trial.metrics)
-        return stopper.should_stop(trial.number, trial.steps, values) and trial.role == "search"
+        search, values = self._searches[trial.trainer], self.resolved.values(trial.metrics)
+        return search.should_stop(trial.number, trial.steps, values) and trial.role == "search"
 
     def finish(self, trial: TrialRecord) -> None:
         del self.running[trial.number]
@@ -221,6 +225,14 @@ class TrialQueue:
             return None
         return search
 
+    def _widest(self, search: CandidateSearch) -> int:
+        """The most trials to have running before `search` is asked for another."""
+        assert self.budget.trials is not None
+        tries_all = 0 < (self.resolved.points or 0) <= self.budget.trials
+        if search.promised or not search.learns or tries_all:
+            return self.budget.trials
+        return self.spec.search.parallel or max(LEAST_WIDTH, self.budget.trials // WAVES)
+
     def _room(self) -> int:
         """How many more trials the budget allows, judging time by the completed ones."""
         assert self.budget.trials is not None
@@ -270,13 +282,6 @@ class TrialQueue:
             _insert(self.leaders, trial)
             if trial.number >= self._stretch_start:
                 _insert(self._stretch_leaders, trial)
-
-    def _replay(self, trial: TrialRecord, curve: Sequence[dict[str, float]]) -> None:
-        stopper, best = self._searches[trial.trainer].stopper, list[float]()
-        for metrics in curve:
-            values = self.resolved.values(metrics)
-            best = values if not best or values[0] > best[0] else best
-            stopper.should_stop(trial.number, int(metrics["step"]), best)
 
 
 def _insert(leaders: list[TrialRecord], trial: TrialRecord) -> None:

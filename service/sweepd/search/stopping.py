@@ -36,14 +36,16 @@ class Stopper:
             )
         ]
 
+    def judges_at(self, step: int) -> bool:
+        if self._stopping.rule == "median":
+            return step >= self._stopping.min_steps
+        return self._stopping.rule != "none" and step in self._rungs
+
     def should_stop(self, number: int, step: int, values: list[float]) -> bool:
         """Record a trial's best values up to `step`, and judge it against those before it."""
         rule = self._stopping.rule
         bracket = self._brackets[number % len(self._brackets)] if rule == "hyperband" else 0
-        at_rung = (
-            step >= self._stopping.min_steps if rule == "median" else step in self._rungs[bracket:]
-        )
-        if rule == "none" or not at_rung:
+        if not self.judges_at(step) or step in self._rungs[:bracket]:
             return False
         rung = self._records[bracket, step]
         others = [theirs for peer, theirs in rung if peer != number]

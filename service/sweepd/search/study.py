@@ -2,13 +2,14 @@
 
 import math
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, count, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from sweepd import limits
+from sweepd.search.outcomes import Forecast, Outcome
 from sweepd.search.samplers.base import LearningSampler
 from sweepd.search.samplers.encoding import Array, Encoding
 from sweepd.search.samplers.gp import Gp
@@ -16,13 +17,9 @@ from sweepd.spec import Sampler
 from sweepd_spaces.space import Config, Space, identity
 from sweepd_spaces.space_check import DRAWS
 
+__all__ = ["Outcome", "Study", "Suggestion"]
+
 UNGUIDED = "drawn at random, since all that the sampler proposed was tried already or not allowed"
-
-
-class Outcome(NamedTuple):
-    config: Config
-    values: Sequence[float] | None
-    """The objectives, turned so that more is better; None if the trial gave none."""
 
 
 class Suggestion(NamedTuple):
@@ -39,13 +36,15 @@ class Study:
     def __init__(
         self,
         space: Space,
-        sampler: Sampler = "tpe",
+        sampler: Sampler = "auto",
         seed: int = 0,
         objectives: int = 1,
         first: Iterable[Config] = (),
         history: Iterable[Outcome] = (),
         taken: Iterable[Config] = (),
     ) -> None:
+        if sampler == "auto":
+            sampler = "gp" if objectives == 1 else "tpe"
         self.space, self.sampler = space, sampler
         self._seed, self._objectives = seed, objectives
         self._encoding = Encoding(space)
@@ -58,7 +57,15 @@ class Study:
         self._spread = self._spread_points()
         self._pending = {identity(config): self._locate(config) for config in taken}
         self._history = history if self._kind else []
+        self._forecast = Forecast()
+        for outcome in history:
+            self._forecast.learn(outcome)
         self._rebuild()
+
+    @property
+    def learns(self) -> bool:
+        """Whether results change what it suggests."""
+        return self._kind is not None
 
     def ask(self) -> Config | None:
         """None once the space is used up."""
@@ -75,9 +82,16 @@ class Study:
 
     def tell(self, outcome: Outcome) -> None:
         point = self._pending.pop(identity(outcome.config), None)
-        if self._model:
-            self._history.append(outcome)
-            self._learn(outcome, point)
+        if self._model is None:
+            return
+        before = self._forecast.completed
+        self._forecast.learn(outcome)
+        self._history.append(outcome._replace(curve=None))
+        self._learn(outcome, point)
+        # A sampler cannot be told again, and the first forecasts rested on little or nothing.
+        outdated = before < self._forecast.completed and self._forecast.completed in (1, 2, 4)
+        if outdated and any(earlier.stopped_at for earlier in self._history):
+            self._rebuild()
 
     def _options(self) -> Iterator[tuple[Suggestion, Array | None]]:
         for config in self._first:
@@ -141,7 +155,7 @@ class Study:
     def _learn(self, outcome: Outcome, point: Array | None) -> None:
         point = self._locate(outcome.config) if point is None else point
         if self._model and point is not None:
-            self._model.tell(point, outcome.values)
+            self._model.tell(point, self._forecast.values(outcome))
             self._scored += bool(outcome.values)
 
     def _locate(self, config: Config) -> Array | None:
@@ -165,4 +179,5 @@ def _learning_sampler(name: Sampler) -> type[LearningSampler] | None:
 
 
 def _best(outcomes: list[Outcome], objective: int, size: int) -> list[Outcome]:
-    return sorted(outcomes, key=lambda o: -o.values[objective] if o.values else math.inf)[:size]
+    whole = (outcome for outcome in outcomes if not outcome.stopped_at)
+    return sorted(whole, key=lambda o: -o.values[objective] if o.values else math.inf)[:size]

@@ -13,16 +13,23 @@ from sweepd_spaces.strict import Strict
 
 AUTO = "auto"
 
-Sampler = Literal["tpe", "gp", "cma-es", "random", "quasi-random", "grid", "nsga-ii"]
+Sampler = Literal["auto", "tpe", "gp", "cma-es", "random", "quasi-random", "grid", "nsga-ii"]
 Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]*$")]
 Seconds = Annotated[float, Field(gt=0, le=1e9)]
 
 
 class Search(Strict):
-    sampler: Sampler = Field("tpe", description="How configurations are chosen.")
+    sampler: Sampler = Field(
+        "auto",
+        description="How configurations are chosen; `auto` is `gp`, or `tpe` for several objectives.",
+    )
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the sampler and the training.")
     parallel: int | None = Field(
-        None, ge=1, le=10_000, description="The most trials at once; left out, all that fit."
+        None,
+        ge=1,
+        le=10_000,
+        description="The most trials at once; left out, as many as leave the sampler results to "
+        "learn from.",
     )
     first: list[dict[str, Value]] = Field(
         [], max_length=1000, description="Configurations to run right after the defaults."
@@ -55,7 +62,7 @@ class Stopping(Strict):
         "asha", description="Applies to trainers with several steps."
     )
     min_steps: int = Field(1, ge=1, le=10**6, description="No trial stops before this step.")
-    reduction: int = Field(4, ge=2, le=100, description="One trial in this many passes a rung.")
+    reduction: int = Field(3, ge=2, le=100, description="One trial in this many passes a rung.")
 
 
 class Confirm(Strict):

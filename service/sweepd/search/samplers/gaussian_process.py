@@ -6,10 +6,11 @@ from scipy.linalg import lapack
 
 from sweepd.search.samplers.encoding import Array
 
-LENGTH, NOISE = 0.35, 0.1
+LENGTH, NOISE = 0.25, 0.1
 """Where the priors centre: a length scale, times the root of the number of axes, and the noise's
 variance. Targets have variance 1."""
-SPREAD = 1.0
+SPREAD = 0.5
+"""Of the prior on a length scale's logarithm. With more, a few trials rule an axis out for good."""
 FIT_STEPS = 15
 
 

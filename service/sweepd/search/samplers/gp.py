@@ -10,7 +10,7 @@ from sweepd.search.samplers.encoding import Array, Encoding
 from sweepd.search.samplers.gaussian_process import GaussianProcess
 
 CANDIDATES = 384
-OPTIMISM = 0.5
+OPTIMISM = 0.3
 """How far above the mean score, in standard deviations, unexplored places are taken to lie."""
 
 
@@ -58,7 +58,8 @@ class Gp(LearningSampler):
         scales = rng.choice([0.015, 0.05, 0.15, 0.3], (half[0], 1), p=[0.1, 0.3, 0.3, 0.3])
         near = rng.choice(best, half[0]) + scales * rng.normal(size=half)
         near = np.where(rng.random(half) < 0.5 / half[1], rng.random(half), near)
-        return np.vstack([near.clip(0, 1), rng.random(half)])
+        # Reflected, since clipping would crowd the edges, where a model's doubt is greatest.
+        return np.vstack([1 - np.abs(np.abs(near) % 2 - 1), rng.random(half)])
 
     def _features(self, points: Array) -> Array:
         """A parameter with no effect lies in the middle of its axis, or has none of its choices."""
