@@ -109,7 +109,7 @@ def test_stopped_trials_count_towards_a_samplers_start(sampler):
 def test_a_large_cluster_leaves_the_search_guided(slots):
     trials, widest = run(make_queue(30), slots)
     assert widest == 5 and sum(trial.guided for trial in trials) >= 20
-    assert mean_best(30, slots) < 0.75 * mean_best(30, slots, sampler="random")
+    assert mean_best(30, slots) < 0.5 * mean_best(30, slots, sampler="random")
 
 
 @pytest.mark.parametrize(

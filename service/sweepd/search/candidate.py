@@ -27,8 +27,9 @@ class CandidateSearch:
         self.candidate = candidate
         self._stopper = Stopper(spec.stopping, candidate.steps)
         self._curves: dict[int, dict[int, list[float]]] = {}
+        self._running: dict[int, Outcome] = {}
         for trial in trials:
-            self._replay(trial.number, curves.get(trial.number, ()))
+            self._replay(trial, curves.get(trial.number, ()))
         self.best: TrialRecord | None = None
         self.failures = 0
         trials = [trial for trial in trials if trial.state != "cancelled"]
@@ -77,7 +78,8 @@ class CandidateSearch:
         """None while the sampler thinks, or if the space is used up."""
         if self._asking is None:
             told, self._untold = self._untold, []
-            self._asking = self._background.submit(self._suggest, told, time.monotonic())
+            running = list(self._running.values())
+            self._asking = self._background.submit(self._suggest, told, running, time.monotonic())
             wait([self._asking], PATIENCE if self._quick else 0)
         if self.thinking:
             return None
@@ -87,21 +89,26 @@ class CandidateSearch:
         self.size += suggestion is not None
         return suggestion
 
-    def should_stop(self, number: int, step: int, values: list[float]) -> bool:
+    def should_stop(self, trial: TrialRecord, step: int, values: list[float]) -> bool:
         """`values` are those of the trial's best step so far."""
         if self._stopper.judges_at(step):
-            self._curves.setdefault(number, {})[step] = values
-        return self._stopper.should_stop(number, step, values)
+            self._curves.setdefault(trial.number, {})[step] = values
+            if trial.state in UNFINISHED:
+                self._running[trial.number] = Outcome(trial.params, values, step)
+        return self._stopper.should_stop(trial.number, step, values)
 
     def tell(self, trial: TrialRecord) -> None:
         self._count(trial)
+        self._running.pop(trial.number, None)
         self._untold.append(self._outcome(trial))
 
-    def _suggest(self, told: list[Outcome], asked_at: float) -> Suggestion | None:
+    def _suggest(
+        self, told: list[Outcome], running: list[Outcome], asked_at: float
+    ) -> Suggestion | None:
         """All that touches the study, so that only one thread does at a time."""
         for outcome in told:
             self._study.tell(outcome)
-        suggestion = self._study.suggest()
+        suggestion = self._study.suggest(running)
         self._quick = time.monotonic() - asked_at < PATIENCE
         return suggestion
 
@@ -110,12 +117,12 @@ class CandidateSearch:
         if trial.state == "completed" and (self.best is None or trial.rank < self.best.rank):
             self.best = trial
 
-    def _replay(self, number: int, curve: Sequence[dict[str, float]]) -> None:
+    def _replay(self, trial: TrialRecord, curve: Sequence[dict[str, float]]) -> None:
         best = list[float]()
         for metrics in curve:
             values = self._resolved.values(metrics)
             best = values if not best or values[0] > best[0] else best
-            self.should_stop(number, int(metrics["step"]), best)
+            self.should_stop(trial, int(metrics["step"]), best)
 
     def _outcome(self, trial: TrialRecord) -> Outcome:
         curve = self._curves.pop(trial.number, None)

@@ -144,7 +144,7 @@ class TrialQueue:
         if trial.role == "confirmation":
             return False
         search, values = self._searches[trial.trainer], self.resolved.values(trial.metrics)
-        return search.should_stop(trial.number, trial.steps, values) and trial.role == "search"
+        return search.should_stop(trial, trial.steps, values) and trial.role == "search"
 
     def finish(self, trial: TrialRecord) -> None:
         del self.running[trial.number]

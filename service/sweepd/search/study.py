@@ -10,7 +10,7 @@ import numpy as np
 
 from sweepd import limits
 from sweepd.search.outcomes import Forecast, Outcome
-from sweepd.search.samplers.base import LearningSampler
+from sweepd.search.samplers.base import LearningSampler, Pending
 from sweepd.search.samplers.encoding import Array, Encoding
 from sweepd.search.samplers.gp import Gp
 from sweepd.spec import Sampler
@@ -72,8 +72,11 @@ class Study:
         suggestion = self.suggest()
         return suggestion.config if suggestion else None
 
-    def suggest(self) -> Suggestion | None:
-        for suggestion, point in self._options():
+    def suggest(self, running: Iterable[Outcome] = ()) -> Suggestion | None:
+        """`running` are trials that have passed a rung, as if they had been stopped there."""
+        likely = {identity(outcome.config): self._forecast.values(outcome) for outcome in running}
+        pending = [Pending(p, likely.get(k)) for k, p in self._pending.items() if p is not None]
+        for suggestion, point in self._options(pending):
             if (key := identity(suggestion.config)) not in self._seen:
                 self._seen.add(key)
                 self._pending[key] = self._locate(suggestion.config) if point is None else point
@@ -93,7 +96,7 @@ class Study:
         if outdated and any(earlier.stopped_at for earlier in self._history):
             self._rebuild()
 
-    def _options(self) -> Iterator[tuple[Suggestion, Array | None]]:
+    def _options(self, pending: list[Pending]) -> Iterator[tuple[Suggestion, Array | None]]:
         for config in self._first:
             yield Suggestion(config), None
         if self._model and len(self._history) >= 2 * self._model.memory:
@@ -101,7 +104,6 @@ class Study:
         points: Iterator[Array] = islice(self._spread, 20)
         guided = False
         if self._model and self._scored >= self._model.startup:
-            pending = [point for point in self._pending.values() if point is not None]
             guided, points = True, self._model.propose(pending)
         for point in points:
             if (allowed := self._encoding.decode(point)) is not None:

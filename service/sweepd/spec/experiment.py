@@ -21,7 +21,7 @@ Seconds = Annotated[float, Field(gt=0, le=1e9)]
 class Search(Strict):
     sampler: Sampler = Field(
         "auto",
-        description="How configurations are chosen; `auto` is `gp`, or `tpe` for several objectives.",
+        description="How trials are chosen; `auto` is `gp`, or `tpe` for several objectives.",
     )
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the sampler and the training.")
     parallel: int | None = Field(

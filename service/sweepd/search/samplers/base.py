@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,12 @@ from sweepd.search.samplers.encoding import Array, Encoding
 
 ASKS = 8
 """How many proposals a sampler makes before it gives up, if each is costly."""
+
+
+class Pending(NamedTuple):
+    point: Array
+    values: Sequence[float] | None
+    """What it seems set to score, once it has passed a rung."""
 
 
 class LearningSampler(ABC):
@@ -28,5 +34,5 @@ class LearningSampler(ABC):
         """More is better, and None is a failure. The point need not be one that it proposed."""
 
     @abstractmethod
-    def propose(self, pending: Sequence[Array]) -> Iterator[Array]:
-        """One point after another, until one is taken. `pending` have no result yet."""
+    def propose(self, pending: Sequence[Pending]) -> Iterator[Array]:
+        """One point after another, until one is taken. `pending` are running."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from cmaes import CMA, get_warm_start_mgd
 
-from sweepd.search.samplers.base import LearningSampler
+from sweepd.search.samplers.base import LearningSampler, Pending
 from sweepd.search.samplers.encoding import Array, Encoding
 
 DRAWS = 200
@@ -33,7 +33,7 @@ class CmaEs(LearningSampler):
             self._optimizer.tell(self._results)
             self._results = []
 
-    def propose(self, pending: Sequence[Array]) -> Iterator[Array]:
+    def propose(self, pending: Sequence[Pending]) -> Iterator[Array]:
         optimizer = self._optimizer = self._optimizer or self._start()
         for draw in range(DRAWS):
             point = optimizer.ask()

@@ -10,7 +10,7 @@ import optuna
 from optuna import distributions
 from optuna.trial import TrialState
 
-from sweepd.search.samplers.base import ASKS, LearningSampler
+from sweepd.search.samplers.base import ASKS, LearningSampler, Pending
 from sweepd.search.samplers.encoding import Array, Axis, Encoding
 
 # Its warnings reach the server's log; a line for each trial would bury them.
@@ -50,7 +50,7 @@ class _OptunaSampler(LearningSampler):
             self._study.add_trial(told)
         self._scored += bool(values)
 
-    def propose(self, pending: Sequence[Array]) -> Iterator[Array]:
+    def propose(self, pending: Sequence[Pending]) -> Iterator[Array]:
         for _ in range(ASKS):
             trial = self._study.ask(self._distributions)
             params = trial.params

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from sweepd.search.samplers.base import LearningSampler
+from sweepd.search.samplers.base import LearningSampler, Pending
 from sweepd.search.samplers.encoding import Array, Encoding
 from sweepd.search.samplers.gaussian_process import GaussianProcess
 
@@ -29,8 +29,11 @@ class Gp(LearningSampler):
         self._points.append(point)
         self._values.append(values or [-np.inf] * self._objectives)
 
-    def propose(self, pending: Sequence[Array]) -> Iterator[Array]:
-        points, y = np.array([*self._points, *pending[-self.memory :]]), self._targets()
+    def propose(self, pending: Sequence[Pending]) -> Iterator[Array]:
+        # Good trials run longest, so without them it would know mostly of bad ones.
+        running = sorted(pending[-self.memory :], key=lambda each: each.values is None)
+        points = np.array([*self._points, *(each.point for each in running)])
+        y = self._targets([*self._values, *(each.values for each in running if each.values)])
         x = self._features(points)
         if len(y) >= 1.25 * self._tuned_on:
             self._process.tune(x[: len(y)], y)
@@ -42,10 +45,10 @@ class Gp(LearningSampler):
         improvement = deviation * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
         yield from candidates[np.argsort(-improvement, kind="stable")]
 
-    def _targets(self) -> Array:
+    def _targets(self, values: list[Sequence[float]]) -> Array:
         """Normal scores, which a collapsed trial cannot distort. Several objectives are weighted
         anew each time, as in Knowles's ParEGO."""
-        shares = np.column_stack([_rank_shares(column) for column in np.array(self._values).T])
+        shares = np.column_stack([_rank_shares(column) for column in np.array(values).T])
         if self._objectives > 1:
             losses = (1 - shares) * self._rng.dirichlet(np.ones(self._objectives))
             shares = _rank_shares(-losses.max(axis=1) - 0.05 * losses.sum(axis=1))[:, None]
