@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import contextmanager
+from itertools import combinations
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -52,3 +53,15 @@ def drawn(page, name):
 def draw_all(page):
     for name in page.locator("[data-chart]").evaluate_all("all => all.map(one => one.id)"):
         drawn(page, name)
+
+
+def overlapping(page, selector):
+    """The pairs of boxes that cover each other, among two or more elements."""
+    boxes = page.locator(selector).evaluate_all("all => all.map(e => e.getBoundingClientRect())")
+    assert boxes[1:]
+    sides = ("left", "right"), ("top", "bottom")
+    return [
+        (a, b)
+        for a, b in combinations(boxes, 2)
+        if all(a[start] < b[end] and b[start] < a[end] for start, end in sides)
+    ]

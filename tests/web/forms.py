@@ -25,6 +25,12 @@ def submit(page):
     return page.url.rpartition("/")[2]
 
 
+def download(page, name):
+    with page.expect_download() as started:
+        page.get_by_role("link", name=name).click()
+    return started.value.path()
+
+
 def lose_one_reply(page, url):
     """The server gets the next such request, and the page gets no answer."""
 

@@ -5,18 +5,12 @@ import zipfile
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.web.browser import draw_all, drawn
-from tests.web.forms import choose, named, parameter, submit
+from tests.web.browser import draw_all, drawn, overlapping
+from tests.web.forms import choose, download, named, parameter, submit
 
 NAME = '=1+1 <img src=x onerror="window.hacked=1">'
-DOMAINS = ["=A1 <b>lab", "<i>field & co"]
+DOMAINS = ["=A1 <b>lab", '<i>Zürich "Nord": a & b']
 CLASSES = ["<a href='/x'>one</a>", "=SUM(1)"]
-
-
-def download(page, name):
-    with page.expect_download() as started:
-        page.get_by_role("link", name=name).click()
-    return started.value.path()
 
 
 def test_the_form_submits_an_experiment_whose_model_then_downloads(page, server):
@@ -92,6 +86,8 @@ def test_names_that_hold_html_or_formulas_stay_text(page, server, tmp_path):
     experiment = server.experiment(key)
     axes = drawn(page, "parallel").locator(".xtick:visible").all_text_contents()
     assert axes == [*experiment["space"], "label-free score"]
+    assert not overlapping(page, "#parallel .xtick")
+    assert not overlapping(page, "#history :is(.modebar, .nsewdrag, .note)")
     assert drawn(page, "tasks").locator(".ytick").all_text_contents() == experiment["tasks"]
     assert drawn(page, "embedding").locator(".legendtext").all_text_contents() == CLASSES
 

@@ -1,6 +1,9 @@
 import os
+import re
 
 from playwright.sync_api import expect
+
+from tests.web.forms import named
 
 ROWS = [f"{n % 2 + n / 100},{n / 7:.3f},{'ab'[n % 2]}" for n in range(30)]
 
@@ -46,3 +49,58 @@ def test_a_row_that_is_half_filled_in_is_not_ignored(page, server, tmp_path):
     upload(page)
     expect(page.locator(".part").first).to_contain_text("Name the domain")
     assert server.http.get("/datasets/web-half").status_code == 404
+
+
+def test_an_error_names_the_forms_own_field_and_opens_it(page, tmp_path):
+    page.refusals.add(422)
+    page.goto("/datasets")
+    rows = [f"{n % 2 + n / 100},{n / 7:.3f},{n % 2}" for n in range(1, 31)]
+    fill(page, "web-bare", table(tmp_path / "bare.csv", *rows), "lab")
+    upload(page)
+    summary = page.locator("#upload [data-problems]")
+    expect(summary).to_contain_text("“Header” set to false")
+    assert not re.search(r"`|--|PATH", summary.inner_text())
+    page.locator("[data-field=header]:has(.problem) select").select_option("false")
+    named(page, "label").fill("3")
+    upload(page)
+    expect(page.locator("#dataset-web-bare")).to_contain_text("30 rows")
+
+
+def test_kinds_and_roles_can_be_changed_after_the_upload(page, server, tmp_path):
+    page.refusals.add(422)
+    page.goto("/datasets")
+    rows = [f"{row},{n % 3},{'NS'[n // 15]}" for n, row in enumerate(ROWS)]
+    fill(page, "web-roles", table(tmp_path / "t.csv", 'x,y,label,"zip, old",region', *rows))
+    upload(page)
+    card, again = page.locator("#dataset-web-roles"), page.get_by_role("button", name="Read again")
+    card.get_by_label("region: kind").select_option("date")
+    again.click()
+    expect(card.locator("[data-problems]")).to_contain_text("region")
+    assert server.get("/datasets/web-roles")["rows"] == 30
+
+    card.get_by_label("region: kind").select_option("category")
+    card.get_by_label("region: role").select_option("domain")
+    card.get_by_label("zip, old: kind").select_option("category")
+    card.get_by_label("y: role").select_option("ignored")
+    again.click()
+    expect(card).to_contain_text("N (15 rows), S (15 rows)")
+    columns = {column["name"]: column for column in server.get("/datasets/web-roles")["table"]}
+    assert (columns["zip, old"]["kind"], columns["y"]["role"]) == ("category", "ignored")
+
+
+def test_a_data_set_that_is_in_use_or_damaged_says_so_in_its_place(page, server, tmp_path):
+    page.refusals.add(409)
+    for name in ("web-used", "web-damaged"):
+        server.upload(name, {"lab": table(tmp_path / "t.csv", "x,y,label", *ROWS)})
+    spec = {"trainer": "commonest", "data": {"dataset": "web-used"}, "baselines": False}
+    key = server.run(**spec)
+    (server.home / "datasets/web-damaged/inputs.npy").write_bytes(b"")
+    page.on("dialog", lambda question: question.accept())
+    page.goto("/datasets")
+    damaged, used = page.locator("#dataset-web-damaged"), page.locator("#dataset-web-used")
+    expect(damaged.locator(".badge")).to_have_text("damaged")
+    damaged.get_by_role("button", name="Delete").click()
+    expect(damaged).to_have_count(0)
+    used.get_by_role("button", name="Delete").click()
+    used.get_by_role("link", name=key).click()
+    page.wait_for_url(f"**/experiments/{key}")

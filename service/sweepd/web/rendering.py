@@ -14,7 +14,7 @@ from sweepd.records import ACTIVE, ENDED
 from sweepd.results import formatting
 from sweepd.server.access import User
 from sweepd.web import assets, wording
-from sweepd_spaces.metrics import LABEL_FREE, METRICS
+from sweepd_spaces.metrics import METRICS
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -32,12 +32,11 @@ def _templates() -> "Environment":
         formatting.duration,
         formatting.counted,
     ]
-    shown += [wording.kind, wording.baseline, wording.upper_first]
+    shown += [wording.kind, wording.baseline, wording.meaning, wording.upper_first]
     templates.filters |= {write.__name__: write for write in shown} | {"thousands": "{:,}".format}
     templates.globals.update(ACTIVE=ACTIVE, ENDED=ENDED, METRICS=METRICS, write=formatting)
     templates.globals.update(most_trials=limits.TRIALS)
-    meanings = {LABEL_FREE.name: wording.LABEL_FREE_MEANS}
-    templates.globals.update(MEANINGS=meanings, FINDINGS=wording.FINDINGS)
+    templates.globals.update(FINDINGS=wording.FINDINGS)
     return templates
 
 

@@ -127,9 +127,10 @@ addEventListener("keydown", (event) => {
   if (!send || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("#sheet")) return;
   const focused = event.target.closest(".question");
   const card = focused ?? [...asked.children].find((each) => choiceOf(each) === undefined);
+  if (event.target === send && event.key === "ArrowUp") return moveTo(asked.lastChild);
   if (!card) return;
   const position = keysOf(classes).indexOf(event.key.toLowerCase());
-  const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+  const step = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 }[event.key];
   if (event.target.matches("input")) {
     if (event.key !== "Enter") return;
     const starts = (name) => `${name}`.toLowerCase().startsWith(choiceOf(card)?.typed?.toLowerCase());
@@ -140,7 +141,6 @@ addEventListener("keydown", (event) => {
   else if (event.key === "?") answer(card, "unknown");
   else if (focused && ["Backspace", "Delete"].includes(event.key)) choose(card, undefined);
   else if (focused && step) moveTo(beside(card, step) ?? card);
-  else if (event.target === send && step < 0) moveTo(asked.lastChild);
   else return;
   event.preventDefault();
 });
