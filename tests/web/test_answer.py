@@ -117,3 +117,24 @@ def test_one_of_many_classes_is_typed(page, server, tmp_path):
     expect(page.locator("#given summary")).to_contain_text("2 labels given")
     given = server.get(f"/experiments/{key}/labels")["items"]
     assert {item["label"] for item in given} == {"kind cx", "kind dx"}
+
+
+def test_the_api_docs_run_their_examples_on_own_data_and_show_no_secret(page, server, clinics):
+    server.run(trainer="commonest", data={"dataset": clinics}, baselines=False)
+    page.goto("/docs")
+    secrets = [server.token, *page.evaluate("Object.values(localStorage)")]
+    for method, path, statuses in [
+        ("get", "/experiments/{id}/best", [200]),
+        ("post", "/experiments/dry-run", [200]),
+        ("post", "/experiments/{id}/predict", [200]),
+        ("post", "/tokens", [201, 201]),
+    ]:
+        block = page.locator(f".opblock-{method}", has=page.locator(f"[data-path='/api/v1{path}']"))
+        block.locator("[data-path]").click()
+        for status in statuses:
+            with page.expect_response(f"**/{path.rpartition('/')[2]}*") as response:
+                block.get_by_role("button", name="Execute").click()
+            assert response.value.status == status
+        line = block.locator("pre.curl").inner_text()
+        assert '-H "Authorization: Bearer $SWEEPD_TOKEN"' in line
+        assert not any(secret in line for secret in secrets)

@@ -109,16 +109,3 @@ def test_names_that_hold_html_or_formulas_stay_text(page, server, tmp_path):
     page.locator("[data-chart]").scroll_into_view_if_needed()
     expect(page.locator(".legendtext")).to_contain_text([NAME[:30]] * 2)
     assert page.locator("main img").count() == 0
-
-
-def test_the_api_docs_run_their_examples_offline(page, server):
-    server.run(budget={"trials": 1})
-    page.refusals.add(404)
-    page.goto("/docs")
-    for method, path in [("get", "/{id}/best"), ("post", "/dry-run")]:
-        summary = page.locator(f"[data-path='/api/v1/experiments{path}']")
-        block = page.locator(f".opblock-{method}", has=summary)
-        summary.click()
-        with page.expect_response(f"**/{path.rpartition('/')[2]}") as response:
-            block.get_by_role("button", name="Execute").click()
-        assert response.value.status == 200
