@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from sweepd.cli import output, progress
+from sweepd.cli import output
 from sweepd.cli.options import read_flags
 from sweepd.data.benchmarks.catalog import BENCHMARKS, Benchmark, Source
 from sweepd.data.parts import ReadOptions
@@ -211,8 +211,7 @@ def test_a_named_token_works_until_it_is_revoked(sweepd, monkeypatch):
 
 def test_users_text_stays_text_on_a_terminal(sweepd, monkeypatch):
     terminal = Console(file=io.StringIO(), force_terminal=True, color_system=None, width=200)
-    for module, name in ((output, "out"), (output, "err"), (progress, "err")):
-        monkeypatch.setattr(module, name, terminal)
+    monkeypatch.setattr(output, "terminal", lambda stderr=False: terminal)
     sweepd.ok("run", "--trainer", "probe", "--trials", 1, "--name", HOSTILE)
     sweepd.ok("list", "--limit", 1)
     sweepd.ok("datasets", "add", "hostile", table("t.csv", ("a\x1b]0;title\x07", "[/b]")))
@@ -230,7 +229,7 @@ def test_sign_in_prints_an_address_and_an_error_no_password(sweepd, server):
 
 
 def test_a_narrow_terminal_loses_no_digit(capfd, monkeypatch):
-    monkeypatch.setattr(output, "out", Console(force_terminal=True, width=40))
+    monkeypatch.setattr(output, "terminal", lambda: Console(force_terminal=True, width=40))
     output.table([f"column{i}" for i in range(12)], [[0.01234] * 12])
     assert capfd.readouterr().out.count("0.01234") == 12
 
@@ -239,7 +238,7 @@ def test_there_is_a_flag_for_each_way_of_reading(sweepd):
     assert list(inspect.signature(read_flags).parameters) == list(ReadOptions.model_fields)
     parts = ("source=" + table("s.csv", header="x,y,kind"), "target=s.csv")
     added = sweepd("datasets", "add", "flagged", *parts, "--label", "kind", "--ignore", "y")
-    assert "sweepd run --trainer mtuda-rls --dataset flagged --source source" in added.err
+    assert "sweepd run --dataset flagged --target target" in added.err
     stored = sweepd.json("datasets", "show", "flagged")
     assert (stored["columns"], stored["label_column"]) == (["x"], "kind")
     sweepd.ok("datasets", "delete", "flagged")

@@ -160,6 +160,18 @@ def test_an_id_cannot_reach_another_route(relay, relayed, key):
         relayed.experiment(key)
 
 
+def test_a_short_command_imports_only_what_it_needs(server, tuned):
+    code = (
+        "import atexit, sys, sweepd.cli\n"
+        "heavy = {'httpx', 'rich', 'numpy', 'pydantic_settings', 'filelock', 'ruamel.yaml'}\n"
+        "atexit.register(lambda: print('imported:', *heavy & set(sys.modules)))\n"
+        "sweepd.cli.main()"
+    )
+    command = [sys.executable, "-c", code, "best", tuned]
+    shown = subprocess.check_output(command, env=server.env, text=True)
+    assert shown.startswith("Best of") and shown.endswith("imported:\n")
+
+
 def test_help_and_the_package_import_nothing_heavy():
     code = (
         "import sys, sweepd, sweepd.cli\n"

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from sweepd.config.home import private_files, write_whole
 from sweepd.config.settings import Settings
 from sweepd.errors import Conflict
+from sweepd.scheduler.processes import importing
 from sweepd.server.supervisor import Supervisor
 
 if TYPE_CHECKING:
@@ -56,10 +57,11 @@ def running(settings: Settings, ray: bool = True) -> Iterator[Server]:
         if ray:
             supervisor.start()
         # Imported only now, while Ray starts in the other process.
-        import uvicorn
+        with importing():
+            import uvicorn
 
-        from sweepd.app.http import create_app
-        from sweepd.server.service import Service
+            from sweepd.app.http import create_app
+            from sweepd.server.service import Service
 
         service = Service(settings, supervisor)
         stack.callback(service.database.close)
@@ -88,7 +90,7 @@ def running(settings: Settings, ray: bool = True) -> Iterator[Server]:
 @contextmanager
 def _own_home(settings: Settings) -> Iterator[None]:
     try:
-        lock = FileLock(settings.home / "server.lock", timeout=3).acquire()
+        lock = FileLock(settings.paths.lock, timeout=3).acquire()
     except Timeout:
         raise Conflict(
             f"another sweepd is running on {settings.home}; use that one, or set SWEEPD_HOME to "

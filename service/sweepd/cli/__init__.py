@@ -16,6 +16,7 @@ from sweepd.cli import (
     node,
     papers,
     results,
+    startup,
     system,
     team,
 )
@@ -52,10 +53,12 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    pass
+    if not {"-h", "--help"} & set(sys.argv):
+        startup.defer_models()
 
 
 def main() -> None:
+    startup.hurry()
     exits.catch_signals()
     try:
         sys.exit(app(prog_name="sweepd", standalone_mode=False) or 0)

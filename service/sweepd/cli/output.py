@@ -5,20 +5,20 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
+from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic_core import to_jsonable_python
-from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from sweepd.errors import Invalid
 from sweepd.results import formatting
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 T = TypeVar("T")
 
@@ -30,7 +30,18 @@ FITTED_ROWS = 500
 """Fitting a table to the terminal takes a millisecond a row, so a longer one is only aligned."""
 
 os.umask(_UMASK := os.umask(0o077))
-out, err = Console(), Console(stderr=True)
+
+
+def terminal(stderr: bool = False) -> "Console | None":
+    """None for a pipe or a file, for which Rich need not be imported."""
+    return _console(stderr) if (sys.stderr if stderr else sys.stdout).isatty() else None
+
+
+@cache
+def _console(stderr: bool) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def clean(text: str, keep: str = "") -> str:
@@ -57,29 +68,46 @@ def some(names: Sequence[object]) -> str:
     return ", ".join(map(str, names[:MOST_NAMES])) + more
 
 
-def say(text: str = "", style: str = "") -> None:
-    out.print(Text(clean(text), style), soft_wrap=True)
+def say(text: str = "", style: str = "", stderr: bool = False) -> None:
+    if console := terminal(stderr):
+        console.out(clean(text), style=style or None, highlight=False)
+    else:
+        print(clean(text), file=sys.stderr if stderr else sys.stdout, flush=True)
 
 
 def note(text: str, style: str = "") -> None:
-    err.print(Text(clean(text), style), soft_wrap=True)
+    say(text, style, stderr=True)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
     lines = [[cell(value) for value in row] for row in chain([header] if header else [], rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     # Rich would squeeze a table of many columns until digits and whole columns were lost.
-    fits = sum(min(width, UNBROKEN) + 2 for width in widths) <= out.width
-    if not (out.is_terminal and fits) or len(lines) > FITTED_ROWS:
-        padded = ("  ".join(map(set_cell_size, line, widths)).rstrip() for line in lines)
-        write("".join(f"{line}\n" for line in padded))
+    least, console = sum(min(width, UNBROKEN) + 2 for width in widths), terminal()
+    if console is None or least > console.width or len(lines) > FITTED_ROWS:
+        padded = (
+            "  ".join(t + " " * (w - _width(t)) for t, w in zip(line, widths, strict=True))
+            for line in lines
+        )
+        write("".join(f"{line.rstrip()}\n" for line in padded))
         return
+    from rich.table import Table
+    from rich.text import Text
+
     shown = Table(box=None, show_header=bool(header), pad_edge=False, header_style="dim")
     for name, width in zip(lines[0] if lines else (), widths, strict=True):
         shown.add_column(Text(name), overflow="fold", no_wrap=width <= UNBROKEN)
     for line in lines[bool(header) :]:
         shown.add_row(*map(Text, line))
-    out.print(shown)
+    console.print(shown)
 
 
 def fields(values: Mapping[str, object]) -> None:
@@ -126,5 +154,8 @@ def write(text: str | bytes, path: Path | None = None) -> None:
 @contextmanager
 def busy(doing: str) -> Iterator[None]:
     """A spinner, on a terminal."""
-    with err.status(Text(clean(doing))):
+    from rich.text import Text
+
+    console = terminal(stderr=True)
+    with console.status(Text(clean(doing))) if console else nullcontext():
         yield

@@ -3,14 +3,16 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from rich.progress import BarColumn, DownloadColumn, Progress, ProgressColumn, TaskID, TextColumn
-from rich.table import Column
-
-from sweepd.cli.output import clean, err, note
+from sweepd.cli import output
+from sweepd.cli.output import clean, note
 from sweepd.records import ENDED
 from sweepd.results import formatting
 from sweepd.views import Experiment
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, ProgressColumn, TaskID
 
 LINE_SECONDS = 30
 
@@ -34,15 +36,18 @@ def _summary(experiment: Experiment) -> str:
     return clean(", ".join(words))
 
 
-def _bars(last: ProgressColumn, transient: bool) -> Progress:
-    name = Column(no_wrap=True, max_width=32)
+def _bars(last: "ProgressColumn", transient: bool) -> "Progress":
+    from rich.progress import BarColumn, Progress, TextColumn
+    from rich.table import Column
+
+    name, console = Column(no_wrap=True, max_width=32), output.terminal(stderr=True)
     return Progress(
         TextColumn("{task.description}", markup=False, table_column=name),
         BarColumn(24),
         last,
-        console=err,
+        console=console,
         transient=transient,
-        disable=not err.is_terminal,
+        disable=console is None,
         refresh_per_second=4,
         redirect_stdout=False,
     )
@@ -54,6 +59,8 @@ def experiments(forget: bool = False) -> Iterator[Callable[[Experiment], None]]:
 
     With `forget`, an ended experiment leaves a line in place of its bar.
     """
+    from rich.progress import TextColumn
+
     tasks: dict[str, TaskID] = {}
     said: dict[str, tuple[str, float]] = {}
 
@@ -79,6 +86,8 @@ def experiments(forget: bool = False) -> Iterator[Callable[[Experiment], None]]:
 @contextmanager
 def transfer(doing: str) -> Iterator[Callable[..., None]]:
     """A function that takes the bytes so far, their total, and what is being done if it changed."""
+    from rich.progress import DownloadColumn
+
     with _bars(DownloadColumn(), transient=True) as bars:
         task = bars.add_task(clean(doing), total=None)
 

@@ -7,11 +7,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from sweepd.cli import exits, output
+from sweepd.cli import exits, output, startup
 from sweepd.client import Client
 from sweepd.client.connection import own_server
 from sweepd.client.experiments import Key
-from sweepd.config.settings import Settings
 from sweepd.errors import Conflict, NotFound, SweepdError
 
 Need = Literal["results", "trials", "server"]
@@ -72,7 +71,9 @@ class CommandSession(Client):
         """Before each request, so as to take over when another command's private server ends."""
         deadline, trials = time.monotonic() + STARTUP_SECONDS, self._need == "trials"
         while not own_server(self.home):
+            startup.build_models()
             from sweepd.app.serve import running
+            from sweepd.config.settings import Settings
 
             settings = Settings(home=self.home.root, host="127.0.0.1", port=0, dashboard=False)
             try:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from sweepd.cli import exits
+from sweepd.cli import exits, startup
 from sweepd.cli.options import Json, Out, given, refuse_beside
 
 app = Typer()
@@ -30,6 +30,7 @@ def serve(
     import threading
     from contextlib import suppress
 
+    startup.build_models()
     from sweepd.app.serve import running
     from sweepd.config.settings import Settings
 

@@ -1,27 +1,24 @@
 """Finding the server and its token, and turning its replies into models or errors."""
 
-import ipaddress
+import fcntl
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
-import httpx
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from sweepd.config.home import Home
-from sweepd.config.settings import Settings
+from sweepd.client.transport import ConnectionFailed, Response, Transport
+from sweepd.config.home import DEFAULT_HOME, DEFAULT_PORT, Home
 from sweepd.errors import Invalid, SweepdError, Unauthorized, Unavailable
 from sweepd.views import Error
 
 M = TypeVar("M", bound=BaseModel)
 
-DEFAULT_URL = f"http://127.0.0.1:{Settings.model_fields['port'].default}"
-TIMEOUT = httpx.Timeout(3600, connect=10)
-"""Reading a large upload or running a large model takes the server minutes."""
+DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 RETRIES = 3
 _ERRORS = {kind.status: kind for kind in SweepdError.__subclasses__()}
 _ERRORS |= {502: Unavailable, 504: Unavailable}
@@ -31,9 +28,10 @@ def own_server(home: Home) -> str | None:
     """The URL of the server that runs on `home`. A killed one leaves its address, but no lock."""
     try:
         url = home.address.read_text()
-        with FileLock(home.root / "server.lock", timeout=0):
-            return None
-    except Timeout:
+        with home.lock.open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        return None
+    except BlockingIOError:
         return url
     except OSError:
         return None
@@ -59,12 +57,12 @@ class Connection:
 
         `wait` and `events` ride out a server that is away for up to `patience` seconds.
         """
-        settings = Settings(home=Path(home)) if home else Settings()
-        self.home, self.patience = settings.paths, patience
-        self._url = _checked(given) if (given := url or settings.url) else None
-        self._token = token or settings.token
+        folder = Path(home or os.environ.get("SWEEPD_HOME") or DEFAULT_HOME)
+        self.home, self.patience = Home(folder.expanduser().absolute()), patience
+        self._url = _checked(given) if (given := url or os.environ.get("SWEEPD_URL")) else None
+        self._token = token or os.environ.get("SWEEPD_TOKEN") or None
         self._last, self._answered = DEFAULT_URL, False
-        self._http: dict[bool, httpx.Client] = {}
+        self._transport = Transport()
 
     def __enter__(self) -> Self:
         return self
@@ -73,8 +71,7 @@ class Connection:
         self.close()
 
     def close(self) -> None:
-        while self._http:
-            self._http.popitem()[1].close()
+        self._transport.close()
 
     @property
     def url(self) -> str:
@@ -103,16 +100,22 @@ class Connection:
                 f"the reply from {redacted(self._last)} is not one of this version of sweepd"
             ) from None
 
-    def _request(self, method: str, path: str, **request: Any) -> httpx.Response:
+    def _request(self, method: str, path: str, **request: Any) -> Response:
         """A request that is harmless to repeat is sent again if the connection fails."""
         harmless = method == "GET" or "Idempotency-Key" in request.get("headers", {})
         for attempt in range(RETRIES * harmless):
-            with suppress(httpx.TransportError):
+            with suppress(ConnectionFailed):
                 return self._send(method, path, **request)
             time.sleep(0.1 * attempt)
         try:
             return self._send(method, path, **request)
-        except httpx.TransportError as error:
+        except ConnectionFailed as error:
+            raise self._unreachable(error) from None
+
+    def _download(self, path: str, **request: Any) -> Iterator[bytes]:
+        try:
+            yield from self._request("GET", path, stream=True, **request).chunks or ()
+        except ConnectionFailed as error:
             raise self._unreachable(error) from None
 
     def _send(
@@ -120,29 +123,27 @@ class Connection:
         method: str,
         path: str,
         params: dict[str, Any] | None = None,
-        stream: bool = False,
+        headers: dict[str, Any] | None = None,
         **content: Any,
-    ) -> httpx.Response:
+    ) -> Response:
         url, token = self._locate()
         given = {name: value for name, value in (params or {}).items() if value is not None}
-        http = self._session(httpx.URL(url))
-        request = http.build_request(method, f"{url}/api/v1{path}", params=given, **content)
+        headers = dict(headers or {})
         if token := (token or "").strip():
             if not (token.isascii() and token.isprintable()):
                 source = "the token" if self._token else self.home.token
                 raise Unauthorized(f"{source} holds a character that no token has; copy it again")
-            request.headers["Authorization"] = f"Bearer {token}"
-        response = http.send(request, stream=stream)
-        if response.is_success:
+            headers["Authorization"] = f"Bearer {token}"
+        response = self._transport.send(method, f"{url}/api/v1{path}", given, headers, **content)
+        if 200 <= response.status < 300:
             self._answered = True
             return response
-        response.read()
-        if response.status_code == Unauthorized.status and self._is_damaged(url):
+        if response.status == Unauthorized.status and self._is_damaged(url):
             raise Unauthorized(
                 f"{self.home.token} does not hold the server's token; set SWEEPD_TOKEN, or restart "
                 "the server, which replaces a damaged file"
             )
-        if response.status_code == Unauthorized.status and not token:
+        if response.status == Unauthorized.status and not token:
             if self._answered:  # the home's server is back, and has yet to write its address
                 raise Unavailable(f"the server at {redacted(url)} is not ready, or not this home's")
             raise Unauthorized(f"{redacted(url)} needs a token; set SWEEPD_TOKEN")
@@ -152,46 +153,32 @@ class Connection:
         """Whether a refusal means that the home's token is not its own server's."""
         return not (self._token or self._answered) and url == own_server(self.home)
 
-    def _session(self, url: httpx.URL) -> httpx.Client:
-        # No proxy can reach our loopback, and loading certificates is most of a short command.
-        direct = is_loopback(url.host)
-        if direct not in self._http:
-            verify = url.scheme == "https" or not direct
-            self._http[direct] = httpx.Client(timeout=TIMEOUT, trust_env=not direct, verify=verify)
-        return self._http[direct]
-
-    def _unreachable(self, error: httpx.TransportError) -> Unavailable:
-        cause = str(error) or type(error).__name__
-        if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-            return Unavailable(f"the connection to {redacted(self._last)} was lost ({cause})")
+    def _unreachable(self, error: ConnectionFailed) -> Unavailable:
+        if error.connected:
+            return Unavailable(f"the connection to {redacted(self._last)} was lost ({error})")
         fix = "check the URL" if self._url else "start one with `sweepd serve`, or set SWEEPD_URL"
-        return Unavailable(f"no server answers at {redacted(self._last)} ({cause}); {fix}")
+        return Unavailable(f"no server answers at {redacted(self._last)} ({error}); {fix}")
 
 
 def _checked(url: str) -> str:
-    with suppress(httpx.InvalidURL):
-        parsed = httpx.URL(url.strip())
-        if parsed.scheme in ("http", "https") and parsed.host:
-            bare = str(parsed.copy_with(query=None, fragment=None))
+    with suppress(ValueError):
+        parsed = urlsplit(url.strip())
+        whole = parsed.geturl().isprintable() and " " not in parsed.geturl() and parsed.port != 0
+        if parsed.scheme in ("http", "https") and parsed.hostname and whole:
+            bare = parsed._replace(query="", fragment="").geturl()
             return bare.rstrip("/").removesuffix("/api/v1")
     raise Invalid("the server's URL must look like http://HOST:PORT or https://HOST")
 
 
 def redacted(url: str) -> str:
-    return str(httpx.URL(url).copy_with(userinfo=b""))
+    parsed = urlsplit(url)
+    return parsed._replace(netloc=parsed.netloc.rpartition("@")[2]).geturl()
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _error(response: httpx.Response, url: str) -> SweepdError:
-    kind = _ERRORS.get(response.status_code, SweepdError)
+def _error(response: Response, url: str) -> SweepdError:
+    kind = _ERRORS.get(response.status, SweepdError)
     try:
         error = Error.model_validate_json(response.content)
     except ValidationError:
-        return kind(f"{redacted(url)} answered {response.status_code} {response.reason_phrase}")
+        return kind(f"{redacted(url)} answered {response.status} {response.reason}")
     return kind(error.detail, [problem.model_dump() for problem in error.problems])

@@ -5,11 +5,8 @@ import os
 import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
-
-import httpx
 
 from sweepd import limits
 from sweepd.client.connection import Connection, M, route
@@ -115,7 +112,7 @@ class Experiments(Connection):
                     yield event
                 if ended:
                     return
-            except (httpx.TransportError, Unavailable):
+            except Unavailable:
                 time.sleep(0.2)
             # A server that shuts down also closes its streams.
             ended = self.patiently(lambda: self.experiment(experiment)).state in ENDED
@@ -156,17 +153,15 @@ class Experiments(Connection):
                 time.sleep(0.5)
 
     def _stream(self, experiment: Key, after: int) -> Iterator[Event]:
-        path, fields = of(experiment, "events"), {}
-        with closing(self._request("GET", path, params={"after": after}, stream=True)) as response:
-            pending = b""
-            # Not `iter_lines`, which also breaks at the Unicode separators that JSON may hold.
-            for chunk in response.iter_bytes():
-                *lines, pending = (pending + chunk).split(b"\n")
-                for line in lines:
-                    name, _, value = line.decode().partition(": ")
-                    fields[name] = value
-                    if not line and (data := fields.pop("data", None)):
-                        yield Event(int(fields["id"]), fields["event"], json.loads(data))
+        fields, pending = {}, b""
+        for chunk in self._download(of(experiment, "events"), params={"after": after}):
+            # Not `splitlines`, which also breaks at separators that JSON may hold.
+            *lines, pending = (pending + chunk).split(b"\n")
+            for line in lines:
+                name, _, value = line.decode().partition(": ")
+                fields[name] = value
+                if not line and (data := fields.pop("data", None)):
+                    yield Event(int(fields["id"]), fields["event"], json.loads(data))
 
     def _pages(
         self, model: type[M], path: str, limit: int | None, offset: int, filters: dict[str, Any]

@@ -1,11 +1,9 @@
 """What an experiment gives: trials, the best configuration, its model and its predictions."""
 
 import os
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import httpx
 from pydantic import TypeAdapter
 
 from sweepd import limits
@@ -108,15 +106,12 @@ class Results(Experiments):
         """Save the file that `sweepd_trainers.Model.load` reads: whole, or not at all."""
         path = Path(path).expanduser()
         partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-        with closing(self._request("GET", of(experiment, "model"), stream=True)) as response:
-            try:
-                with partial.open("wb") as file:
-                    file.writelines(response.iter_bytes())
-                partial.replace(path)
-            except httpx.TransportError as error:
-                raise self._unreachable(error) from None
-            finally:
-                partial.unlink(missing_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.writelines(self._download(of(experiment, "model")))
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
         return path
 
     def predictions(self, experiment: Key, probabilities: bool = False) -> list[TestPrediction]:

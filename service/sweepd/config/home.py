@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+DEFAULT_HOME, DEFAULT_PORT = Path("~/.sweepd"), 8470
 _CONTENTS = (
     *("sweepd.db*", "id", "token", "sessions.json", "address", "server.lock", "dispatcher.*"),
     *("datasets", "experiments", "scripts", "cache", "downloads", "ray"),
@@ -57,6 +58,11 @@ class Home:
     def address(self) -> Path:
         """Holds the URL of the running server."""
         return self.root / "address"
+
+    @property
+    def lock(self) -> Path:
+        """Held by the running server."""
+        return self.root / "server.lock"
 
     @property
     def ray(self) -> Path:

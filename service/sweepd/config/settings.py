@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from sweepd.config.home import Home
+from sweepd.config.home import DEFAULT_HOME, DEFAULT_PORT, Home
 
 
 class Settings(BaseSettings):
@@ -16,7 +16,7 @@ class Settings(BaseSettings):
         env_prefix="SWEEPD_", env_ignore_empty=True, hide_input_in_errors=True
     )
 
-    home: Path = Field(Path("~/.sweepd"), description="The folder for all state.")
+    home: Path = Field(DEFAULT_HOME, description="The folder for all state.")
     url: str | None = Field(
         None, description="Clients: the server. Left out, the one running on this home."
     )
@@ -26,7 +26,7 @@ class Settings(BaseSettings):
         description="The owner's token. Left out, the server makes one and keeps it in the home.",
     )
     host: str = Field("127.0.0.1", description="The address to listen on.")
-    port: int = Field(8470, ge=0, le=65535, description="The port; 0 takes a free one.")
+    port: int = Field(DEFAULT_PORT, ge=0, le=65535, description="The port; 0 takes a free one.")
     database_url: str | None = Field(
         None, repr=False, description="A PostgreSQL URL. Left out, SQLite in the home."
     )

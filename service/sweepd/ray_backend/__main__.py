@@ -28,7 +28,7 @@ from sweepd.scheduler.ipc import (
     Query,
     SchedulerStatus,
 )
-from sweepd.scheduler.processes import end_session
+from sweepd.scheduler.processes import end_session, importing
 
 BACKGROUND_THREADS = 4
 """For loading experiments and their data, and for slow samplers."""
@@ -66,16 +66,17 @@ def _dispatch(
     inbox: queue.SimpleQueue[Nudge | Query | CheckNodes],
     tell: Callable[[SchedulerStatus | Dashboard | Answer], None],
 ) -> None:
-    node, dashboard = start_ray(settings, scratch)
-    if dashboard:
-        tell(Dashboard(dashboard, nodes.token()))
-    from sweepd.ray_backend import cluster
-    from sweepd.ray_backend.checkup import check_nodes
-    from sweepd.ray_backend.executor import RayExecutor
-    from sweepd.ray_backend.predictor import THREADS, PredictorClient
-    from sweepd.scheduler.loop import Scheduler
-    from sweepd.store.database import Database
-    from sweepd.worker.messages import WorkerSettings
+    with importing():
+        node, dashboard = start_ray(settings, scratch)
+        if dashboard:
+            tell(Dashboard(dashboard, nodes.token()))
+        from sweepd.ray_backend import cluster
+        from sweepd.ray_backend.checkup import check_nodes
+        from sweepd.ray_backend.executor import RayExecutor
+        from sweepd.ray_backend.predictor import THREADS, PredictorClient
+        from sweepd.scheduler.loop import Scheduler
+        from sweepd.store.database import Database
+        from sweepd.worker.messages import WorkerSettings
 
     # The samplers' arrays are small, and idle BLAS threads would spin on the trials' cores.
     threadpool_limits(1)

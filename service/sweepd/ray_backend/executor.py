@@ -11,6 +11,7 @@ from sweepd.ray_backend import cluster
 from sweepd.ray_backend.gpus import GpuSurvey
 from sweepd.ray_backend.phases import read_phases
 from sweepd.ray_backend.shared_data import SharedData, StoredProblem
+from sweepd.ray_backend.start import WARM_WORKERS
 from sweepd.ray_backend.tune_run import TuneRun, TuneTrial
 from sweepd.records import Cluster, TrialResources
 from sweepd.scheduler.executor import Listener, Phase
@@ -19,7 +20,6 @@ from sweepd.worker.messages import Job, WorkerSettings
 from sweepd_trainers.problem import LearningProblem
 
 USUAL = TrialResources(cpu=1)
-WARM_WORKERS = 4
 IDLE_SECONDS = 60
 """After this an idle worker gives its resources back, but for the embedded Ray's usual kind."""
 

@@ -7,7 +7,9 @@ import os
 import site
 import socket
 import sys
+import threading
 from functools import partialmethod
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,17 @@ QUIET = {
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "TUNE_DISABLE_AUTO_INIT": "1",
 }
+WARM_WORKERS = 4
+"""Started with the embedded Ray, so that the first trials find them."""
+NO_AGENT = (
+    "--dashboard_agent_command=/bin/sh -c cat",
+    "--dashboard_agent_listen_port=-1",
+    "--metrics-agent-port=-1",
+    "--metrics_export_port=-1",
+)
+"""A raylet must have an agent, which it ends by closing its input. -1 is Ray's port for none."""
+MEANWHILE = ("pandas", "sweepd.scheduler.loop")
+"""What the dispatcher needs next, and does not import Ray."""
 BOUNDS = {
     # Ray keeps a series for each task name for ever, and each trial has a name of its own.
     "RAY_enable_metrics_collection": "0",
@@ -62,11 +75,13 @@ def start_ray(settings: Settings, scratch: Path) -> tuple[Any, str | None]:
         node = _join(settings.ray_address, settings.paths.ray, scratch)
         return node, nodes.heads_dashboard(node)
     _adopt(quiet_environment(settings.paths.ray))
+    # Or the workers that Ray has ready are ended as soon as trials reserve the cores for them.
+    os.environ.setdefault("RAY_num_workers_soft_limit", str(WARM_WORKERS))
     import ray
 
-    # `init` does not take these options.
-    params: Any = ray._private.parameter.RayParams
-    params.__init__ = partialmethod(params.__init__, **nodes.NODE_OPTIONS)
+    # Most of Ray's start is spent waiting for its other processes.
+    threading.Thread(target=lambda: list(map(import_module, MEANWHILE)), daemon=True).start()
+    _start_only_what_is_used(settings.dashboard, settings.cpus)
     context = ray.init(
         "local",
         num_cpus=settings.cpus,
@@ -80,6 +95,28 @@ def start_ray(settings: Settings, scratch: Path) -> tuple[Any, str | None]:
     )
     dashboard = f"http://{context.dashboard_url}" if context.dashboard_url else None
     return ray._private.worker._global_node, dashboard
+
+
+def _start_only_what_is_used(dashboard: bool, cpus: int | None) -> None:
+    """Ray has no options for these, and each process that it starts imports it anew."""
+    from ray._private import node, parameter, services, utils
+
+    if not dashboard:
+        node.Node.start_api_server = lambda *_, **__: None
+        utils.get_dashboard_dependency_error = lambda: ImportError("the dashboard is off")
+    start = services.start_ray_process
+
+    def start_changed(command: list[str], kind: str, **options: Any) -> Any:
+        if kind == "raylet":  # of a flag that is given twice, it takes the last
+            cores = min(cpus or os.cpu_count() or 1, WARM_WORKERS)
+            command = [*command, f"--num_prestart_python_workers={cores}"]
+            command += () if dashboard else NO_AGENT
+        return start(command, kind, **options)
+
+    services.start_ray_process = start_changed
+    # The monitor serves the autoscaler and the dashboard.
+    options = nodes.NODE_OPTIONS | {"no_monitor": not dashboard}
+    parameter.RayParams.__init__ = partialmethod(parameter.RayParams.__init__, **options)
 
 
 def _join(address: str, home: Path, scratch: Path) -> Any:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+import ray
 from ray.air.execution import PlacementGroupResourceManager
 from ray.air.execution._internal import RayActorManager, TrackedActor
 from ray.exceptions import RayActorError, RayTaskError
@@ -110,6 +111,9 @@ class TuneRun(TuneController):
             reuse_actors=True,
         )
         self._actor_manager = _Actors(PlacementGroupResourceManager())
+        # Tune gives its actors a runtime environment, for which Ray starts new processes and
+        # leaves idle those that it has ready. It also holds the server's cloud credentials.
+        self._class_cache = {SweepdWorker: ray.remote(SweepdWorker)}
         self._idle: dict[TrackedActor, _Idle] = {}
         self._identities: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
         self._unplaced_since: float | None = None

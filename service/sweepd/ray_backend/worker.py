@@ -12,6 +12,7 @@ from ray import tune
 
 from sweepd.ray_backend.phases import PhaseWriter
 from sweepd.ray_backend.trial_logs import JobLogs
+from sweepd.scheduler.processes import importing
 from sweepd.worker.execution import execute, worker_context
 from sweepd.worker.messages import Job, Report, WorkerSettings
 from sweepd.worker.usage import Usage
@@ -32,8 +33,9 @@ class SweepdWorker(tune.Trainable):
         self._reports: Iterator[Report] = iter(())
         self._logs = JobLogs(Path(ray._private.worker._global_node.get_logs_dir_path()))
         self._phases, self._usage = PhaseWriter(""), Usage()
-        for module in WARM_MODULES:
-            importlib.import_module(module)
+        with importing():
+            for module in WARM_MODULES:
+                importlib.import_module(module)
 
     def __repr__(self) -> str:
         """Its name in Ray's dashboard."""

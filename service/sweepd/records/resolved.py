@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from sweepd.records.cluster import TrialResources
 from sweepd.spec import Spec
-from sweepd_spaces import DataProfile, Dimension, Objective, Value, catalog
+from sweepd_spaces import DataProfile, Dimension, Objective, Value
 from sweepd_spaces.declaration import Family, Selection, mean_metric
 from sweepd_spaces.metrics import LABEL_FREE, METRICS, SECONDS, Metric
 from sweepd_spaces.space import Space, contains
@@ -112,6 +112,8 @@ class Resolved(BaseModel):
         return next(candidate for candidate in self.candidates if candidate.trainer == trainer)
 
     def build_space(self, candidate: Candidate, spec: Spec) -> Space:
+        from sweepd_spaces import catalog  # clients read records, and need no trainer
+
         params = catalog.find(candidate.trainer).params
         return Space(params, candidate.fixed, candidate.space, spec.constraints, self.profile)
 

@@ -1,12 +1,26 @@
-"""Ray's processes: a folder for their sockets, and ending them."""
+"""The server's and Ray's processes: a quick start, a folder for their sockets, and ending them."""
 
+import gc
 import os
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Imports make many objects that last, and a sixth of their time went on collecting them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(2000)
+        gc.enable()
 
 
 def socket_folder() -> Path:

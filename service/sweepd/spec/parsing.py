@@ -5,13 +5,10 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
 
 from sweepd import limits
 from sweepd.errors import Invalid
@@ -25,13 +22,6 @@ _NO_COMMENTS = "has a comment of a kind that JSON and YAML lack; remove it, or s
 _NOT_A_NUMBER = ("int_type", "int_parsing", "float_type", "float_parsing")
 
 
-class _Constructor(SafeConstructor):
-    """Leaves `name: 2024-05-01` as text."""
-
-
-_Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.construct_yaml_str)
-
-
 def parse(text: bytes | str) -> Any:
     """JSON, or else YAML 1.2, in which `1e-4` is a number."""
     try:
@@ -40,11 +30,6 @@ def parse(text: bytes | str) -> Any:
         except (ValueError, RecursionError) as error:
             _refuse_comment(error)
             document = _parse_yaml(text)
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise Invalid(f"not valid JSON or YAML{place}: {cause[:200]}{_fix(text, cause)}") from None
     except (ValueError, TypeError, AssertionError, LookupError) as error:
         raise Invalid(f"not valid JSON or YAML: {str(error)[:200]}") from None
     _check_contents(document)
@@ -80,16 +65,37 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _parse_yaml(text: bytes | str) -> Any:
-    depth = 0
-    for count, event in enumerate(YAML(typ="safe", pure=True).parse(text)):
-        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
-        _check_size(count // 2, depth)
-        if getattr(event, "value", None) == "<<":
-            # Merges copy at load time, so nested ones grow exponentially before any check.
-            raise Invalid("YAML merge keys (<<) are not accepted; write the values out")
-    yaml = YAML(typ="safe", pure=True)
-    yaml.Constructor = _Constructor
-    return yaml.load(text)
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+    from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
+
+    depth, yaml = 0, YAML(typ="safe", pure=True)
+    yaml.Constructor = _constructor()
+    try:
+        for count, event in enumerate(YAML(typ="safe", pure=True).parse(text)):
+            depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+            _check_size(count // 2, depth)
+            if getattr(event, "value", None) == "<<":
+                # Merges copy at load time, so nested ones grow exponentially before any check.
+                raise Invalid("YAML merge keys (<<) are not accepted; write the values out")
+        return yaml.load(text)
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise Invalid(f"not valid JSON or YAML{place}: {cause[:200]}{_fix(text, cause)}") from None
+
+
+@cache
+def _constructor() -> Any:
+    """It leaves `name: 2024-05-01` as text."""
+    from ruamel.yaml.constructor import SafeConstructor
+
+    class Constructor(SafeConstructor):
+        pass
+
+    Constructor.add_constructor("tag:yaml.org,2002:timestamp", Constructor.construct_yaml_str)
+    return Constructor
 
 
 def _check_size(values: int, depth: int) -> None:
