@@ -13,6 +13,7 @@ from filelock import FileLock
 
 from sweepd_trainers import Model
 from tests.deployment.stack import Stack, healthy
+from tests.support.dashboard import follow_a_running_trial_to_its_log
 from tests.support.network import beyond_loopback, listeners, recording_proxy
 from tests.support.postgres import Postgres, free_port
 from tests.support.server import Server, until
@@ -177,6 +178,10 @@ def test_a_reader_sees_the_clusters_dashboard_and_its_nodes_logs(stack):
             log = {"node_id": node["node_id"], "filename": "raylet.out", "lines": -1}
             assert node["node_id"] in ray.get("/api/v0/logs/file", params=log).text
         assert ray.post("/api/jobs/", json={"entrypoint": "true"}).status_code == 403
+
+
+def test_a_reader_goes_from_a_running_trial_to_its_log_on_another_node(stack):
+    follow_a_running_trial_to_its_log(stack.server, resources=GPU)
 
 
 def test_fractions_of_a_gpu_pack(stack, tmp_path):

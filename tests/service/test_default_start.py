@@ -5,6 +5,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.dashboard import follow_a_running_trial_to_its_log
 from tests.support.network import beyond_loopback, listeners, recording_proxy
 from tests.support.server import Server, until
 from tests.web.browser import CHROMIUM, chromium, new_page, sign_in
@@ -39,6 +40,10 @@ def test_the_dashboard_shows_a_trial_by_experiment_with_its_log(default, ray):
 
     log = {"actor_id": until(tasks)[0]["actor_id"], "suffix": "out"}
     assert label in ray.get("/api/v0/logs/file", params=log).text
+
+
+def test_a_reader_goes_from_a_running_trial_to_its_log_in_one_click(default):
+    follow_a_running_trial_to_its_log(default)
 
 
 def test_the_dashboard_needs_a_token_and_only_shows(default, ray):

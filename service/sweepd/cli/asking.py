@@ -58,7 +58,7 @@ def ask(client: Labels, key: str, count: int) -> None:
 
 
 def _typed() -> str:
-    output.err.print("label> ", end="")
+    output.console(stderr=True).print("label> ", end="")
     if not (line := sys.stdin.readline()):
         raise EOFError
     return line.strip()
@@ -84,13 +84,13 @@ def _show(question: Question, progress: str) -> None:
     about = "".join(f", {name}" for name in (details.id, details.file) if name is not None)
     output.note("")
     output.note(f"{progress}: row {question.row} of {question.task}{about}", "bold")
-    if details.image and output.err.color_system:
-        output.err.print(_picture(details.image))
+    if details.image and output.console(stderr=True).color_system:
+        output.console(stderr=True).print(_picture(details.image))
     values = [
         Text.assemble((output.clean(f"{name} "), "dim"), "-" if v is None else output.clean(str(v)))
         for name, v in details.values.items()
     ]
-    output.err.print(Columns(values[:SHOWN_VALUES], padding=(0, 3)))
+    output.console(stderr=True).print(Columns(values[:SHOWN_VALUES], padding=(0, 3)))
     if values[SHOWN_VALUES:]:
         output.note("and more, which `sweepd questions` writes", "dim")
 
@@ -99,7 +99,7 @@ def _picture(url: str) -> Text:
     from PIL import Image
 
     image = Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGB")
-    width = min(IMAGE_SIDE, output.err.width, image.width)
+    width = min(IMAGE_SIDE, output.console(stderr=True).width, image.width)
     image = image.resize((width, 2 * max(1, min(width * image.height // image.width, 80) // 2)))
     text = Text()
     for y in range(0, image.height, 2):

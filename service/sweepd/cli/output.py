@@ -34,11 +34,11 @@ os.umask(_UMASK := os.umask(0o077))
 
 def terminal(stderr: bool = False) -> "Console | None":
     """None for a pipe or a file, for which Rich need not be imported."""
-    return _console(stderr) if (sys.stderr if stderr else sys.stdout).isatty() else None
+    return console(stderr) if (sys.stderr if stderr else sys.stdout).isatty() else None
 
 
 @cache
-def _console(stderr: bool) -> "Console":
+def console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
@@ -69,8 +69,8 @@ def some(names: Sequence[object]) -> str:
 
 
 def say(text: str = "", style: str = "", stderr: bool = False) -> None:
-    if console := terminal(stderr):
-        console.out(clean(text), style=style or None, highlight=False)
+    if screen := terminal(stderr):
+        screen.out(clean(text), style=style or None, highlight=False)
     else:
         print(clean(text), file=sys.stderr if stderr else sys.stdout, flush=True)
 
@@ -91,8 +91,8 @@ def table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> Non
     lines = [[cell(value) for value in row] for row in chain([header] if header else [], rows)]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     # Rich would squeeze a table of many columns until digits and whole columns were lost.
-    least, console = sum(min(width, UNBROKEN) + 2 for width in widths), terminal()
-    if console is None or least > console.width or len(lines) > FITTED_ROWS:
+    least, screen = sum(min(width, UNBROKEN) + 2 for width in widths), terminal()
+    if screen is None or least > screen.width or len(lines) > FITTED_ROWS:
         padded = (
             "  ".join(t + " " * (w - _width(t)) for t, w in zip(line, widths, strict=True))
             for line in lines
@@ -107,7 +107,7 @@ def table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> Non
         shown.add_column(Text(name), overflow="fold", no_wrap=width <= UNBROKEN)
     for line in lines[bool(header) :]:
         shown.add_row(*map(Text, line))
-    console.print(shown)
+    screen.print(shown)
 
 
 def fields(values: Mapping[str, object]) -> None:
@@ -156,6 +156,6 @@ def busy(doing: str) -> Iterator[None]:
     """A spinner, on a terminal."""
     from rich.text import Text
 
-    console = terminal(stderr=True)
-    with console.status(Text(clean(doing))) if console else nullcontext():
+    screen = terminal(stderr=True)
+    with screen.status(Text(clean(doing))) if screen else nullcontext():
         yield

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import Any
+from urllib.parse import urlencode
 
 from sweepd.records import (
     EndingCode,
@@ -142,6 +143,14 @@ class Trial(View):
     """Where it last ran, and what it used there."""
     started: datetime | None
     finished: datetime | None
+
+    def dashboard_paths(self) -> dict[str, str]:
+        """Of its `log` and its `worker` in Ray's dashboard, for as long as Ray keeps them."""
+        if not {"node_id", "actor_id", "log"} <= self.worker.keys():
+            return {}
+        log = urlencode({"nodeId": self.worker["node_id"], "fileName": self.worker["log"]})
+        actor = self.worker["actor_id"]
+        return {"log": f"/ray/#/logs/viewer?{log}", "worker": f"/ray/#/actors/{actor}"}
 
 
 class Curve(View):

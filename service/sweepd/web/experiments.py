@@ -18,7 +18,7 @@ from sweepd.server.labelling.target import refusal
 from sweepd.store import experiments, trials
 from sweepd.store.database import Connection
 from sweepd.store.files import MODEL, OUTPUTS
-from sweepd.views import Best
+from sweepd.views import Best, Trial
 from sweepd.web import charts, trial_table
 from sweepd.web.rendering import render
 from sweepd_spaces.metrics import METRICS
@@ -136,6 +136,7 @@ def trial_page(request: Request, id: Id, number: Number, service: Served, user: 
         user,
         e=service.describe(record),
         trial=trial,
+        links=Trial.model_validate(trial).dashboard_paths(),
         log=log,
         best=answer,
         metrics=[record.resolved.metric(name) for name in trial.metrics],
