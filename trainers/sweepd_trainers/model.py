@@ -14,6 +14,7 @@ from pydantic import BaseModel, model_validator
 
 from sweepd_spaces import Params, Value, catalog
 from sweepd_spaces.strict import unknown
+from sweepd_trainers.active.correction import corrected
 from sweepd_trainers.calibration import Calibration, decide
 from sweepd_trainers.contract import Array, Context, Precision, Shape, State, Trainer, build
 from sweepd_trainers.encoder import Encoder
@@ -152,6 +153,15 @@ class Model:
         """Each part's `decision`, as entries of `weights`."""
         return nest([{} if each is None else {"weights": each} for each in decisions], "decision")
 
+    @cached_property
+    def corrections(self) -> list[State]:
+        """Each part's correction to target labels; empty where there is none."""
+        return unnest(self.weights, len(self.card.parts), "correction")
+
+    @staticmethod
+    def correction_state(corrections: Sequence[State]) -> State:
+        return nest(corrections, "correction")
+
     def predict(self, rows: Any, task: str | None = None) -> list[Label]:
         """The label of each row: an array, a data frame, or a list of images or their paths."""
         return self.predict_with_proba(rows, task)[0]
@@ -166,16 +176,19 @@ class Model:
     def predict_with_proba(self, rows: Any, task: str | None = None) -> tuple[list[Label], Array]:
         """`predict` and `predict_proba` in one pass."""
         part, index = self._route(task)
-        fed = self._fed(rows, part, index)
+        fed = list(self._fed(rows, part, index))
         scored = ((member, trainer.predict(x, tasks)) for member, trainer, x, tasks in fed)
         probabilities, predicted = answer(scored, index, self.decision(part))
+        if correction := self.corrections[part]:
+            probabilities = corrected(correction, fed[0][2], probabilities)
+            predicted = decide(probabilities, index, self.decision(part))
         classes = self.card.trained_classes
         return [classes[i] for i in predicted], probabilities[:, sorted_order(classes)]
 
     def scores(self, rows: Any, task: str | None = None) -> Array:
         """(rows, classes), in the order of `card.classes`. They are not probabilities."""
         part, index = self._route(task)
-        if sum(member.part == part for member in self.card.members) > 1:
+        if self.corrections[part] or sum(m.part == part for m in self.card.members) > 1:
             return np.log(self.predict_with_proba(rows, task)[1] + 1e-300)
         _, trainer, x, tasks = next(self._fed(rows, part, index))
         columns = [self.card.trained_classes.index(label) for label in self.card.classes]

@@ -13,8 +13,7 @@ from sweepd.api.context import TABLES, Filter, Id, Served, TableFormat, download
 from sweepd.results.exports import Format
 from sweepd.server.labelling import sheet
 from sweepd.spec import parsing
-from sweepd.views import Experiment
-from sweepd.views.labels import GivenLabels, NewLabel, NewLabels, Question, Questions
+from sweepd.views import Experiment, GivenLabels, NewLabel, NewLabels, Question, Questions
 
 router = APIRouter(prefix="/experiments/{id}", tags=["labels"])
 

@@ -133,7 +133,7 @@ def export(
         refuse_beside("with --json", format=format)
     with CommandSession() as session:
         show.warn(key := session.experiment(session.find(id)))
-        match _format(out, json, format):
+        match file_format(out, json, format):
             case "json":
                 output.write(output.to_json(session.export(key)), out)
             case "xlsx":
@@ -165,7 +165,7 @@ def predictions(
 
     with CommandSession() as session:
         show.warn(key := session.experiment(session.find(id)))
-        match _format(out, json):
+        match file_format(out, json):
             case "json":
                 output.write(output.to_json(session.predictions(key, probabilities)), out)
             case "xlsx":
@@ -200,7 +200,7 @@ def predict(
             show.warn(experiment := session.experiment(session.find(model)))
             with progress.transfer("Predicting") as sent:
                 found = session.predict(experiment, files, task, sent, probabilities, **options)
-    if _format(out, json) == "json":
+    if file_format(out, json) == "json":
         output.write(output.to_json(found), out)
     else:
         _write_table(*found.table(), out)
@@ -215,13 +215,13 @@ def embedding(id: Id, out: Out = None, json: Json = False) -> None:
     with CommandSession() as session:
         show.warn(experiment := session.experiment(session.find(id)))
         columns = session.embedding(experiment).model_dump()
-    if _format(out, json) == "json":
+    if file_format(out, json) == "json":
         output.write(output.to_json(columns), out)
     else:
         _write_table(list(columns), zip(*columns.values(), strict=True), out)
 
 
-def _format(out: Path | None, json: bool = False, given: str | None = None) -> str:
+def file_format(out: Path | None, json: bool = False, given: str | None = None) -> str:
     ending = out.suffix.lower()[1:] if out else ""
     return "json" if json else given or (ending if ending in ("json", "xlsx") else "csv")
 
@@ -230,4 +230,4 @@ def _write_table(header: list[str], rows: Iterable[Sequence[object]], out: Path 
     from sweepd.cli import output
     from sweepd.results.exports import to_csv, to_xlsx
 
-    output.write(to_xlsx(header, rows) if _format(out) == "xlsx" else to_csv(header, rows), out)
+    output.write(to_xlsx(header, rows) if file_format(out) == "xlsx" else to_csv(header, rows), out)

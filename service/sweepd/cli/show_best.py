@@ -26,7 +26,7 @@ def best(found: Best, of: Experiment) -> None:
     _comparison(found, varied, of)
     say()
     fixed = {n: v for n, v in found.params.items() if n not in varied and v not in (None, "")}
-    untested = of.dataset and found.result and not found.test
+    untested = of.dataset and found.result and not (found.test or found.estimate)
     test = "none, since the test rows have no labels" if untested else None
     fields({"test accuracy": test} | _evidence(found) | {"held fixed": fixed})
     if found.by_trainer[1:]:
@@ -45,9 +45,12 @@ def results(found: list[Best]) -> None:
         return
     metric = found[0].metric
     table(
-        ["result", "trial", "trainer", metric.label, "test accuracy"],
+        ["result", "trial", "trainer", metric.label, "test accuracy", "your labels"],
         (
-            [r.result, r.trial, r.trainer, score(r.metric, r.score), _test(r.test, "accuracy")]
+            [
+                *(r.result, r.trial, r.trainer, score(r.metric, r.score)),
+                *(_test(r.test, "accuracy"), r.labels or None),
+            ]
             for r in found
         ),
     )
@@ -121,6 +124,10 @@ def _evidence(found: Best) -> dict[str, object]:
     inside, test = found.best_inside, found.test
     return {
         "selection": f"{found.selection}. {found.splits}".rstrip(". "),
+        "your labels": found.labels or None,
+        "estimated accuracy": found.estimate
+        and f"{percent(found.estimate.accuracy)} (95% interval {percent(found.estimate.low)} to "
+        f"{percent(found.estimate.high)})",
         "test rows": test and test.intervals and f"{test.rows:,}; brackets hold 95% intervals",
         "confirmed": _estimate(confirmed, metric),
         "failed seeds": (confirmed and confirmed.failed_seeds) or None,

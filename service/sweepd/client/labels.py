@@ -9,8 +9,7 @@ from sweepd.client.uploads import UploadPart, as_json, packed
 from sweepd.data.parts import BARE_FIELD, ReadOptions
 from sweepd.errors import Invalid
 from sweepd.spec import parsing
-from sweepd.views import Experiment
-from sweepd.views.labels import GivenLabels, LabelledRow, Question, Questions
+from sweepd.views import Experiment, GivenLabels, LabelledRow, Question, Questions
 
 SheetFormat = Literal["csv", "xlsx"]
 _KEYS = ("task", "row", "label")

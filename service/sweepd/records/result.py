@@ -112,5 +112,9 @@ class Result(_Stored):
     notes: dict[str, str] = {}
     labels: int = 0
     """How many target labels, given by the user, the choice rests on."""
+    labelled_classes: list[bool | int | float | str] = []
+    corrected: bool = False
+    """Whether those labels also joined the fit."""
     estimate: AccuracyEstimate | None = None
+    test_without_labels: TestScore | None = None
     created: datetime

@@ -13,6 +13,15 @@ from sweepd.views.experiments import (
     SearchedTrainer,
     Trial,
 )
+from sweepd.views.labels import (
+    GivenLabels,
+    LabelledRow,
+    NewLabel,
+    NewLabels,
+    Question,
+    Questions,
+    RowDetails,
+)
 from sweepd.views.models import Embedding, Predictions, Rows, TestPrediction
 from sweepd.views.results import Best, Confirmation, Contender, Overall, Ranked
 from sweepd.views.server import (
@@ -47,7 +56,11 @@ __all__ = [
     "Error",
     "Experiment",
     "Export",
+    "GivenLabels",
     "Health",
+    "LabelledRow",
+    "NewLabel",
+    "NewLabels",
     "NewToken",
     "NodeCheckup",
     "Overall",
@@ -55,8 +68,11 @@ __all__ = [
     "Predictions",
     "Problem",
     "Progress",
+    "Question",
+    "Questions",
     "Ranked",
     "Resolution",
+    "RowDetails",
     "Rows",
     "SearchedTrainer",
     "SignInKey",

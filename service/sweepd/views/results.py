@@ -56,7 +56,9 @@ class Best(View):
     labels: int = 0
     """How many target labels, given by the user, the choice rests on."""
     estimate: AccuracyEstimate | None = None
-    """Once labels were given."""
+    """Of the accuracy on the target, once labels were given."""
+    test_without_labels: TestScore | None = None
+    """Once labels were given, of the model that is chosen without them."""
     members: list[int]
     """The trials whose models are averaged in the one that is served, if there are several."""
     refit: bool

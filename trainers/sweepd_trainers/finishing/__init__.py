@@ -121,7 +121,7 @@ def _baseline(name: str, request: FinishRequest, context: Context, refit: bool) 
         if refit:
             again = training.refitted(Entry(0, name, values, 0, 0, outputs), request, context)
             outputs = averaging.average_outputs(request, [again.outputs], [1])[0]
-        return BaselineRun(name, score, outputs)
+        return BaselineRun(name, score, outputs, values)
 
     key = request.problem.key, request.selection, tuple(request.metrics), scored_by, refit
     return context.cache.get((*key, name, params.model_dump_json()), run)

@@ -48,6 +48,7 @@ class BaselineRun:
     score: float | None
     """The selection score: the first metric's mean, or the label-free score."""
     outputs: Outputs
+    params: Mapping[str, Value] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

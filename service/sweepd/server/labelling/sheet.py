@@ -40,9 +40,9 @@ def read(
 
 
 def _labels(upload: Upload, reading: Reading) -> Iterator[tuple[str, NewLabel]]:
-    from sweepd.data.readers.tables import _tables
+    from sweepd.data.readers.tables import read_tables
 
-    for read in _tables(upload, reading):
+    for read in read_tables(upload, reading):
         sheet = read.tidied(reading)
         if len(sheet.lines) > limits.LABEL_FILE_ROWS:
             raise TooLarge(f"{sheet.file} has over {limits.LABEL_FILE_ROWS:,} rows")

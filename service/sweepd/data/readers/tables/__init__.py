@@ -30,7 +30,7 @@ def read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
 
 def _read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
     reading.heed("label domain_column group id ignore")
-    tables = [table.tidied(reading) for upload in uploads for table in _tables(upload, reading)]
+    tables = [table.tidied(reading) for upload in uploads for table in read_tables(upload, reading)]
     if reading.known:
         return _rows_to_predict(tables, reading)
     reading.heed("keep kind")
@@ -53,7 +53,7 @@ def _read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
     return [block for part in parts for block in _blocks(*part, roles)]
 
 
-def _tables(upload: Upload, reading: Reading) -> Iterator[Table]:
+def read_tables(upload: Upload, reading: Reading) -> Iterator[Table]:
     match PurePath(upload.filename).suffix.lower():
         case ".parquet" | ".pq":
             return typed.read_parquet(upload, reading)
