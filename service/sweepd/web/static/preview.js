@@ -49,6 +49,7 @@ function facts(plan) {
     ["Budget", limits.filter(Boolean).join(" or ")],
     ["Space", plan.points ? counted(plan.points, "configuration") : ""],
     ["Each trial", `${resources.cpu} CPU${resources.gpu ? `, ${resources.gpu} GPU` : ""}`],
+    ["Device", plan.device_note],
   ].filter(([, value]) => value);
   return element("dl", "", ...pairs.flatMap(([k, v]) => [element("dt", "", k), element("dd", "", v)]));
 }
