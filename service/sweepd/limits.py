@@ -26,3 +26,8 @@ LABEL_FILE_ROWS = 100_000
 UPLOAD_PARTS = 5000
 UPLOAD_TEXT_BYTES = 8 * 2**10
 """Of each field of an upload that is not a file."""
+SCRIPT_BYTES = 64 * 2**20
+"""Of a script's files, unpacked."""
+SCRIPT_FILES = 5000
+SCRIPT_OUTPUT_BYTES = 2**30
+"""Of the files that one trial of a script writes. Past it they are not kept."""

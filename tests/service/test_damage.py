@@ -15,7 +15,7 @@ DAMAGES = {
 DATA = {"dataset": "fragile", "source": "source", "target": "target"}
 SPEC = {"trainer": "arrls", "data": DATA, "selection": "validation", "baselines": False}
 READS = "", "/best", "/results", "/trials", "/model", "/predictions", "/export", "/questions"
-NEEDED = ["splits.safetensors", "0.outputs.safetensors"]
+NEEDED = ["splits.npz", "0.outputs.safetensors"]
 """By an extension. A trial's model can be trained again, and a result's files are made anew."""
 
 

@@ -17,7 +17,7 @@ TUNE = [
 ]
 ELSEWHERE = ["_private/worker.py", "_private/node.py", "experimental/internal_kv.py"]
 BACKEND = sorted((Path(sweepd.__file__).parent / "ray_backend").glob("*.py"))
-OUR_OWN = {"_asdict", "_replace", "_private"}
+OUR_OWN = {"_asdict", "_replace", "_exit", "_private"}
 
 
 def defined(*files):

@@ -15,6 +15,7 @@ from sweepd.spec.parsing import validate
 from sweepd.store import experiments, results, trials
 from sweepd.store.database import Database
 from sweepd.store.files import ExperimentFiles
+from sweepd.store.scripts import ScriptStore
 from sweepd.store.upgrades.format_1 import upgrade_files
 
 
@@ -29,7 +30,8 @@ class Simulation:
         self.database.migrate()
         self.datasets = DatasetStore(self.home.datasets)
         upgrade_files(self.home, self.database, self.datasets)
-        self.lifecycle = Lifecycle(self.home, self.database, self.datasets, self)
+        self.scripts = ScriptStore(self.home.scripts, allowed=True)
+        self.lifecycle = Lifecycle(self.home, self.database, self.datasets, self.scripts, self)
         self._executor = partial(SimulatedExecutor, nodes or [TrialResources(cpus, 0, 16)], script)
         self.restart()
 
@@ -37,7 +39,12 @@ class Simulation:
         """As if the scheduler had been killed."""
         self.executor, self.told = self._executor(), []
         self.scheduler = Scheduler(
-            self.home, self.database, self.executor, Immediately(), self.told.append
+            self.home,
+            self.database,
+            self.executor,
+            Immediately(),
+            self.told.append,
+            self.scripts.allowed,
         )
         self.nudge()
 

@@ -69,14 +69,17 @@ def new_sign_in_key(service: Served, credential: Signed) -> SignInKey:
 
 
 @router.get("/trainers")
-def trainers() -> Page[TrainerInfo]:
+def trainers(service: Served) -> Page[TrainerInfo]:
     """Each trainer with its parameters, default space and metrics."""
     items = [TrainerInfo.of(declaration) for declaration in catalog.trainers().values()]
+    items += map(TrainerInfo.of_script, service.scripts.latest())
     return Page(items=items, total=len(items))
 
 
 @router.get("/trainers/{name}")
-def trainer(name: str) -> TrainerInfo:
+def trainer(name: str, service: Served) -> TrainerInfo:
+    if name not in catalog.trainers() and service.scripts.holds(name):
+        return TrainerInfo.of_script(service.scripts.get(name))
     try:
         return TrainerInfo.of(catalog.find(name))
     except FieldError as error:

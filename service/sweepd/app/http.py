@@ -17,6 +17,7 @@ from sweepd.api import (
     labels,
     models,
     results,
+    scripts,
     system,
     tokens,
 )
@@ -53,6 +54,7 @@ def create_app(service: Service) -> FastAPI:
         results,
         models,
         labels,
+        scripts,
         events,
         tokens,
         changes,

@@ -19,6 +19,7 @@ from sweepd.cli.options import (
     refuse_beside,
     spec_flags,
 )
+from sweepd.cli.scripts import with_script
 from sweepd.errors import Invalid
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ app = Typer()
 SpecFile = Annotated[
     Path | None, Argument(metavar="SPEC", help="A YAML or JSON file, or - for standard input.")
 ]
+ScriptFile = Annotated[Path | None, Option(help="Store this file or folder, and tune it.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Only check it, and show what it comes to.")]
 
 
@@ -38,6 +40,7 @@ DryRun = Annotated[bool, Option("--dry-run", help="Only check it, and show what 
 def run(
     flags: Flags,
     spec: SpecFile = None,
+    script: ScriptFile = None,
     model: Annotated[Path | None, Option(help="Save the best model to this file.")] = None,
     dry_run: DryRun = False,
     json: Json = False,
@@ -48,13 +51,14 @@ def run(
     """
     from sweepd.cli.session import CommandSession
 
-    document = _spec(spec, flags)
+    document = _spec(spec, flags, script)
     if dry_run:
         refuse_beside("with --dry-run", model=model)
-        _dry_run(document, json)
+        _dry_run(document, script, json)
         return
     check_writable(model)
     with CommandSession("trials") as session:
+        document = with_script(session, document, script)
         finish(session, session.submit(document).id, json, model=model, pause=True)
 
 
@@ -63,6 +67,7 @@ def run(
 def submit(
     flags: Flags,
     spec: SpecFile = None,
+    script: ScriptFile = None,
     wait: Wait = False,
     dry_run: DryRun = False,
     key: Annotated[str | None, Option(help="Submitting again with it makes nothing new.")] = None,
@@ -74,13 +79,13 @@ def submit(
     """
     from sweepd.cli.session import CommandSession
 
-    document = _spec(spec, flags)
+    document = _spec(spec, flags, script)
     if dry_run:
         refuse_beside("with --dry-run", wait=wait, key=key)
-        _dry_run(document, json)
+        _dry_run(document, script, json)
         return
     with CommandSession("server") as session:
-        _started(session, session.submit(document, key), wait, json)
+        _started(session, session.submit(with_script(session, document, script), key), wait, json)
 
 
 @app.command("list")
@@ -218,23 +223,23 @@ def _mapping(file: Path | None) -> Flags:
     return document
 
 
-def _spec(file: Path | None, flags: Flags) -> bytes | Flags:
+def _spec(file: Path | None, flags: Flags, script: Path | None) -> bytes | Flags:
     """Its form is checked here, so that a slip is reported before any server starts."""
     from sweepd.client.experiments import read_spec
 
-    if file is None and not flags.keys() & {"trainer", "data"}:
-        raise Invalid("give a spec file, or --dataset and, if you like, --trainer")
-    document = _bytes(file) if file and not flags else overlaid(_mapping(file), flags)
+    if not (file or script or flags.keys() & {"trainer", "data"}):
+        raise Invalid("give a spec file, --script, or --dataset and, if you like, --trainer")
+    document = _bytes(file) if file and not (flags or script) else overlaid(_mapping(file), flags)
     read_spec(document)
     return document
 
 
-def _dry_run(document: Any, json: bool) -> None:
+def _dry_run(document: Any, script: Path | None, json: bool) -> None:
     from sweepd.cli import output, show
     from sweepd.cli.session import CommandSession
 
     with CommandSession() as session:
-        output.result(session.dry_run(document), json, show.dry_run)
+        output.result(session.dry_run(with_script(session, document, script)), json, show.dry_run)
 
 
 def _steer(

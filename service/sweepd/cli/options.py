@@ -97,6 +97,9 @@ def spec_flags(
     trials: Annotated[int | None, _text("N", "The budget in trials.")] = None,
     seconds: Annotated[float | None, _text("S", "The budget in running time.")] = None,
     param: Param = None,
+    space: Annotated[
+        list[str] | None, _text("NAME=RANGE", "Search LOW:HIGH, LOW:HIGH:log or A,B,C; repeatable.")
+    ] = None,
     metric: Annotated[
         list[str] | None,
         _text("NAME[=GOAL]", "An objective, such as auc or loss=minimize; repeatable."),
@@ -112,6 +115,7 @@ def spec_flags(
     sections = {
         "data": given({"dataset": dataset, "source": sources, "target": target}),
         "params": fixed(param),
+        "space": _searched(space or []),
         "search": given({"seed": seed}),
         "budget": given({"trials": trials, "seconds": seconds}),
     }
@@ -124,6 +128,25 @@ def spec_flags(
 def _objective(text: str) -> Flags:
     name, _, goal = text.rpartition("=")
     return {"metric": name, "goal": goal} if goal in ("maximize", "minimize") else {"metric": text}
+
+
+def _searched(settings: list[str]) -> Flags:
+    from sweepd.spec.parsing import parse
+
+    space: Flags = {}
+    for name, _, text in (setting.partition("=") for setting in settings):
+        if (name := name.strip()) in space or not text:
+            raise Invalid(f"give --space {name} once, as {name}=LOW:HIGH[:log] or {name}=A,B,C")
+        low, high, *more = (*text.split(":"), None)
+        if text.lstrip().startswith("{"):
+            space[name] = parse(text)
+        elif high is None or "," in text:
+            space[name] = {"choices": [parse(choice) for choice in text.split(",")]}
+        elif more[:-1] in ([], ["log"]):
+            space[name] = {"low": parse(low or ""), "high": parse(high), "log": "log" in more}
+        else:
+            raise Invalid(f"--space {name}: write a range as LOW:HIGH or LOW:HIGH:log")
+    return space
 
 
 def fixed(settings: list[str] | None) -> Flags:

@@ -20,9 +20,13 @@ STARTUP_SECONDS = 150
 
 
 class CommandSession(Client):
-    def __init__(self, need: Need = "results", home: Path | None = None) -> None:
+    def __init__(
+        self, need: Need = "results", home: Path | None = None, code: bool = False
+    ) -> None:
+        """With `code`, a private server takes scripts: whoever runs the command is its operator."""
         super().__init__(home=home)
         self._need, self._stack = need, ExitStack()
+        self.code = code
         self._private: tuple[str, str] | None = None
 
     @property
@@ -76,6 +80,7 @@ class CommandSession(Client):
             from sweepd.config.settings import Settings
 
             settings = Settings(home=self.home.root, host="127.0.0.1", port=0, dashboard=False)
+            settings.allow_code |= self.code
             try:
                 with output.busy("Starting Ray" if trials else "Opening the home"):
                     server = self._stack.enter_context(running(settings, ray=trials))

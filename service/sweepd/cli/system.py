@@ -20,6 +20,9 @@ def serve(
     database_url: Annotated[str | None, Option(help="PostgreSQL, in place of SQLite.")] = None,
     cpus: Annotated[int | None, Option(help="Cores for the embedded Ray; all.")] = None,
     gpus: Annotated[int | None, Option(help="GPUs for the embedded Ray; all.")] = None,
+    allow_code: Annotated[
+        bool | None, Option("--allow-code", help="Store and run users' scripts.")
+    ] = None,
     dashboard: Annotated[bool | None, Option(help="Whether to serve Ray's dashboard.")] = None,
 ) -> None:
     """Run the API, the web pages and Ray, until Ctrl-C.

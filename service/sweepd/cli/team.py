@@ -38,7 +38,9 @@ def changes(
 @tokens.command("add")
 def add_token(
     name: str,
-    access: Annotated[Literal["read", "write"], Option(help="What it may do.")] = "read",
+    access: Annotated[
+        Literal["read", "write", "code"], Option(help="`code` may add scripts too.")
+    ] = "read",
     max_priority: MaxPriority = None,
     max_share: MaxShare = None,
     json: Json = False,

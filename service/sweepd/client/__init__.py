@@ -5,6 +5,7 @@ from typing import Any
 from sweepd.client.connection import redacted, route
 from sweepd.client.experiments import Key
 from sweepd.client.results import Results
+from sweepd.client.scripts import Scripts
 from sweepd.client.uploads import Sent, dataset_parts, packed
 from sweepd.data.manifest import DamagedDataset, Manifest
 from sweepd.data.parts import ReadOptions
@@ -26,7 +27,7 @@ from sweepd.views.datasets import Datasets
 __all__ = ["Client"]
 
 
-class Client(Results):
+class Client(Scripts, Results):
     """Everything in the API. `Client()` finds the server on this machine, and its token."""
 
     def health(self) -> Health:

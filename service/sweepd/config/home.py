@@ -43,6 +43,10 @@ class Home:
         return self.root / "datasets"
 
     @property
+    def scripts(self) -> Path:
+        return self.root / "scripts"
+
+    @property
     def cache(self) -> Path:
         return self.root / "cache"
 

@@ -38,6 +38,9 @@ class Settings(BaseSettings):
     )
     cpus: int | None = Field(None, ge=1, description="Cores for the embedded Ray; left out, all.")
     gpus: int | None = Field(None, ge=0, description="GPUs for the embedded Ray; left out, all.")
+    allow_code: bool = Field(
+        False, description="Store and run scripts, which can do all that a worker can."
+    )
     check_gpus: bool = Field(
         True, description="Use only GPUs on which torch runs. Turn it off if your code needs none."
     )

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from sweepd import limits
+from sweepd.experiments import scripts
 from sweepd.experiments.resources import trial_resources
 from sweepd.records import Candidate, Cluster
+from sweepd.records.script import Script
 from sweepd.spec import AUTO, Spec
 from sweepd_spaces import (
     DataProfile,
@@ -65,6 +67,31 @@ def resolve_candidates(
     return candidates
 
 
+def script_candidate(
+    spec: Spec, script: Script, declaration: Declaration, cluster: Cluster
+) -> Candidate:
+    if spec.candidates:
+        message = f"these are for `trainer: {AUTO}`; leave one of the two out"
+        raise FieldError("candidates", spec.candidates, message)
+    space = build_space(declaration.params, spec.params, spec.space, spec.constraints)
+    defaults, first = space.defaults(), _first(spec, space)
+    if not scripts.has_defaults(script, spec):
+        first = [config for config in first if config != defaults]
+    return Candidate(
+        trainer=script.name,
+        code_version=script.version,
+        script=script,
+        fixed=space.fixed,
+        space=space.dimensions,
+        defaults=defaults,
+        first=first,
+        points=_points(spec, space, first),
+        steps=scripts.expected_steps(script, spec, defaults),
+        stochastic=declaration.stochastic,
+        resources=trial_resources(spec.resources, declaration, [], None, cluster)[0],
+    )
+
+
 def samples(space: Space, first: Sequence[Config]) -> Iterator[Config]:
     """What runs first, then other configurations at random, each once."""
     seen = set()
@@ -86,6 +113,9 @@ def _candidate(
     spec: Spec, declaration: Declaration, profile: DataProfile | None, cluster: Cluster
 ) -> Candidate:
     code_version.check(declaration)
+    if (spec.resources.gpu or 0) > 1:
+        message = f"{declaration.name} uses one GPU at most; only a script can hold several"
+        raise FieldError("resources.gpu", spec.resources.gpu, message)
     space = build_space(declaration.params, spec.params, spec.space, spec.constraints, profile)
     defaults, first = space.defaults(), _first(spec, space)
     settings = [space.params.model_validate(config) for config in islice(samples(space, first), 50)]

@@ -5,7 +5,6 @@ from typing import Any
 from sweepd import limits
 from sweepd.records import ENDED, ExperimentRecord
 from sweepd.spec import Budget, Extension
-from sweepd_spaces import catalog, code_version
 from sweepd_spaces.strict import FieldError
 
 
@@ -15,7 +14,7 @@ def extended(experiment: ExperimentRecord, more: Extension) -> Budget:
     ending = experiment.ending if experiment.state in ENDED else None
     assert budget.trials is not None
     for candidate in experiment.resolved.candidates:
-        code_version.check(catalog.find(candidate.trainer), candidate.code_version)
+        candidate.check_code()
     if not (more.trials or more.seconds):
         what = "trials or seconds" if budget.seconds else "trials"
         raise FieldError("trials", None, f"say how many {what} to add")

@@ -21,6 +21,7 @@ from sweepd.spec import Extension, Spec, parsing
 from sweepd.store import events, experiments
 from sweepd.store.database import Connection, Database
 from sweepd.store.files import ExperimentFiles
+from sweepd.store.scripts import ScriptStore
 from sweepd.views import DryRun
 
 OPEN: tuple[ExperimentState, ...] = (*ACTIVE, "paused")
@@ -36,10 +37,15 @@ class SchedulerLink(Protocol):
 
 class Lifecycle:
     def __init__(
-        self, home: Home, database: Database, datasets: DatasetStore, scheduler: SchedulerLink
+        self,
+        home: Home,
+        database: Database,
+        datasets: DatasetStore,
+        scripts: ScriptStore,
+        scheduler: SchedulerLink,
     ) -> None:
         self._home, self._database = home, database
-        self._datasets, self._scheduler = datasets, scheduler
+        self._datasets, self._scripts, self._scheduler = datasets, scripts, scheduler
         self._keeping_datasets = threading.Lock()
         """Keeps a data set from being deleted while an experiment on it is stored."""
 
@@ -71,6 +77,8 @@ class Lifecycle:
         try:
             if splits:
                 write_whole(files.splits, splits.to_bytes())
+            if script := record.resolved.candidates[0].script:
+                write_whole(files.code, self._scripts.content(script))
             with self._keeping_datasets, self._database.write() as connection:
                 if (earlier := _repeated(connection, record)) is None:
                     _check_room(connection)
@@ -181,16 +189,17 @@ class Lifecycle:
     def _draft(self, spec: Spec, user: str) -> tuple[ExperimentRecord, Splits | None]:
         with parsing.field_errors():
             resolved, budget, splits = resolve(
-                spec, self._datasets, self._scheduler.wait_for_cluster()
+                spec, self._datasets, self._scheduler.wait_for_cluster(), self._scripts
             )
             if spec.search.warm_start:
                 with self._database.read() as connection:
                     warm_start(connection, spec, resolved)
         dataset = spec.data.dataset if spec.data else None
+        trainer = spec.trainer.partition("@")[0] if resolved.candidates[0].script else spec.trainer
         record = ExperimentRecord(
             id=secrets.choice("abcdef") + secrets.token_hex(5)[1:],
-            name=spec.name or "-".join(filter(None, (spec.trainer, dataset))),
-            trainer=spec.trainer,
+            name=spec.name or "-".join(filter(None, (trainer, dataset))),
+            trainer=trainer,
             dataset=dataset,
             spec=spec,
             resolved=resolved,

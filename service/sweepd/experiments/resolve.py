@@ -8,12 +8,14 @@ from typing import NamedTuple
 from sweepd import limits
 from sweepd.data.splits.splits import Splits, make_splits
 from sweepd.data.store import DatasetStore
-from sweepd.errors import NotFound
-from sweepd.experiments.candidates import resolve_candidates
+from sweepd.errors import Forbidden, NotFound
+from sweepd.experiments.candidates import resolve_candidates, script_candidate
 from sweepd.experiments.objectives import resolve_objectives
+from sweepd.experiments.scripts import script_declaration, with_goals
 from sweepd.records import Cluster, Resolved, RowCounts
 from sweepd.search.confirmation import plan_round
 from sweepd.spec import AUTO, Budget, Spec
+from sweepd.store.scripts import NOT_ALLOWED, ScriptStore
 from sweepd_spaces import baselines, catalog
 from sweepd_spaces.declaration import Family
 from sweepd_spaces.strict import FieldError
@@ -27,8 +29,12 @@ class ResolvedSpec(NamedTuple):
     splits: Splits | None
 
 
-def resolve(spec: Spec, datasets: DatasetStore, cluster: Cluster) -> ResolvedSpec:
+def resolve(
+    spec: Spec, datasets: DatasetStore, cluster: Cluster, scripts: ScriptStore | None = None
+) -> ResolvedSpec:
     """Raises `FieldError`."""
+    if scripts and spec.trainer not in catalog.trainers() and scripts.holds(spec.trainer):
+        return _resolve_script(spec, scripts, datasets, cluster)
     declaration = None if spec.trainer == AUTO else catalog.find(spec.trainer)
     family = declaration.family if declaration else "any"
     splits = _splits(spec, family, datasets)
@@ -47,13 +53,49 @@ def resolve(spec: Spec, datasets: DatasetStore, cluster: Cluster) -> ResolvedSpe
         objectives=objectives,
         metrics=metrics,
         reported=list(declaration.metrics) if declaration else [],
-        comparison=hashlib.sha256(json.dumps(alike).encode()).hexdigest()[:32],
+        comparison=_digest(alike),
     )
     if splits:
         resolved.baselines = list(baselines.ALWAYS) if spec.baselines else []
         resolved.tasks, resolved.profile = list(splits.tasks), splits.profile
         resolved.splits, resolved.sizes = splits.description, RowCounts.of(splits.sizes)
     return ResolvedSpec(resolved, _budget(spec, resolved), splits)
+
+
+def _resolve_script(
+    spec: Spec, scripts: ScriptStore, datasets: DatasetStore, cluster: Cluster
+) -> ResolvedSpec:
+    """A script scores itself, so it is standalone even when it is handed a data set's rows."""
+    if not scripts.allowed:
+        raise Forbidden(NOT_ALLOWED)
+    try:
+        script = scripts.get(spec.trainer)
+    except NotFound as error:
+        raise FieldError("trainer", spec.trainer, str(error)) from None
+    declaration = script_declaration(script, spec)
+    splits = _splits(spec.model_copy(update={"data": None}), "standalone", datasets)
+    if spec.data:
+        if spec.data.pairs or (spec.data.folds or 1) > 1:
+            field = "pairs" if spec.data.pairs else "folds"
+            raise FieldError(f"data.{field}", None, "a script gets one split; leave this out")
+        one_split = {"data": spec.data.model_copy(update={"folds": 1}), "selection": "validation"}
+        splits = _splits(spec.model_copy(update=one_split), "any", datasets)
+    objectives, _ = resolve_objectives(with_goals(spec), declaration, "validation", ())
+    alike = [script.name, script.version, splits and splits.comparison_key, dict(objectives[0])]
+    resolved = Resolved(
+        candidates=[script_candidate(spec, script, declaration, cluster)],
+        family="standalone",
+        selection="validation",
+        objectives=objectives,
+        reported=list(declaration.metrics),
+        sizes=RowCounts.of(splits.sizes) if splits else None,
+        comparison=_digest(alike),
+    )
+    return ResolvedSpec(resolved, _budget(spec, resolved), splits)
+
+
+def _digest(described: object) -> str:
+    return hashlib.sha256(json.dumps(described).encode()).hexdigest()[:32]
 
 
 def _splits(spec: Spec, family: Family, datasets: DatasetStore) -> Splits | None:

@@ -38,5 +38,5 @@ def warm_start(connection: Connection, spec: Spec, resolved: Resolved) -> None:
 
 
 def _is_other_code(earlier: Candidate, ours: Candidate) -> bool:
-    plug_in = catalog.find(ours.trainer) not in catalog.BUILT_IN
+    plug_in = ours.trainer not in (declaration.name for declaration in catalog.BUILT_IN)
     return plug_in and earlier.code_version not in (None, ours.code_version)

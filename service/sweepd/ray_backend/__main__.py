@@ -88,7 +88,8 @@ def _dispatch(
     )
     executor = RayExecutor(settings, scratch, workers, dashboard)
     background = ThreadPoolExecutor(BACKGROUND_THREADS, "background")
-    scheduler = Scheduler(settings.paths, Database(settings.database), executor, background, tell)
+    database = Database(settings.database)
+    scheduler = Scheduler(settings.paths, database, executor, background, tell, settings.allow_code)
     predictions, answering = PredictorClient(workers), ThreadPoolExecutor(THREADS, "predictor")
 
     def serve() -> None:

@@ -6,10 +6,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import ray
+
 from sweepd.config.settings import Settings
 from sweepd.ray_backend import cluster
 from sweepd.ray_backend.gpus import GpuSurvey
 from sweepd.ray_backend.phases import read_phases
+from sweepd.ray_backend.shared_code import StoredCode
 from sweepd.ray_backend.shared_data import SharedData, StoredProblem
 from sweepd.ray_backend.start import WARM_WORKERS
 from sweepd.ray_backend.tune_run import TuneRun, TuneTrial
@@ -78,6 +81,9 @@ class RayExecutor:
 
     def share(self, problem: LearningProblem) -> StoredProblem:
         return self._data.put(problem)
+
+    def share_code(self, content: bytes, packages: list[str]) -> StoredCode:
+        return StoredCode(ray.put(content), tuple(packages))
 
     def idle_workers(self) -> list[TrialResources]:
         return self._tune.idle_workers()

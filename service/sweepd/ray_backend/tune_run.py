@@ -80,7 +80,11 @@ class _Scheduler(FIFOScheduler):
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         report: Report = result["report"]
         trial.retire = report.retire
-        return self.CONTINUE if trial.listener and trial.listener.on_report(report) else self.STOP
+        if trial.listener and trial.listener.on_report(report):
+            return self.CONTINUE
+        if not report.ending:
+            trial.temporary_state.ray_actor.halt.remote()
+        return self.STOP
 
 
 class _Actors(RayActorManager):

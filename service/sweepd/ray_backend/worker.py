@@ -14,7 +14,7 @@ from sweepd.ray_backend.phases import PhaseWriter
 from sweepd.ray_backend.trial_logs import JobLogs
 from sweepd.scheduler.processes import importing
 from sweepd.worker.execution import execute, worker_context
-from sweepd.worker.messages import Job, Report, WorkerSettings
+from sweepd.worker.messages import Job, Report, ScriptJob, WorkerSettings
 from sweepd.worker.usage import Usage
 from sweepd_trainers import Context
 
@@ -33,6 +33,7 @@ class SweepdWorker(tune.Trainable):
         self._reports: Iterator[Report] = iter(())
         self._logs = JobLogs(Path(ray._private.worker._global_node.get_logs_dir_path()))
         self._phases, self._usage = PhaseWriter(""), Usage()
+        self._measuring = False
         with importing():
             for module in WARM_MODULES:
                 importlib.import_module(module)
@@ -55,9 +56,15 @@ class SweepdWorker(tune.Trainable):
         """`train`, after taking up a new job if one is given: one call where Tune makes two."""
         if job:
             self._logs.begin(job.name)
+            self._measuring = not isinstance(job, ScriptJob)  # which measures its own processes
             self._phases, self._usage = PhaseWriter(job.experiment), Usage()
             self._reports = execute(job, replace(self._context, progress=self._phases))
         return self.train()
+
+    def halt(self) -> None:
+        """Let go of a job that is not to go on, with its memory and its processes."""
+        self._reports = iter(())
+        self._logs.take()
 
     def step(self) -> dict[str, Any]:
         report = next(self._reports, Report(ending="completed"))
@@ -66,7 +73,8 @@ class SweepdWorker(tune.Trainable):
         self._phases.close()
         report.log = _storable(self._logs.take())
         report.reason = report.reason and _storable(report.reason[:2000])
-        report.usage = self._usage.so_far(last=bool(report.ending)) | report.usage
+        if self._measuring:
+            report.usage = self._usage.so_far(last=bool(report.ending))
         return {"report": report}
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 from pydantic import BaseModel
 
 from sweepd.records.cluster import TrialResources
+from sweepd.records.script import Script
 from sweepd.spec import Spec
 from sweepd_spaces import DataProfile, Dimension, Objective, Value
 from sweepd_spaces.declaration import Family, Selection, mean_metric
@@ -42,6 +43,7 @@ class Candidate(BaseModel):
 
     trainer: str
     code_version: str | None = None
+    script: Script | None = None
     fixed: dict[str, Value]
     space: dict[str, Dimension]
     defaults: dict[str, Value]
@@ -59,6 +61,18 @@ class Candidate(BaseModel):
     @property
     def runs_defaults(self) -> bool:
         return self.defaults in self.first
+
+    def check_code(self) -> None:
+        """Raises `FieldError` if its trainer is gone, or is a plug-in that has changed."""
+        from sweepd_spaces import catalog, code_version
+
+        if self.script is None:
+            code_version.check(catalog.find(self.trainer), self.code_version)
+
+    def running_version(self) -> str:
+        from sweepd_spaces import catalog, code_version
+
+        return self.script.version if self.script else code_version.of(catalog.find(self.trainer))
 
     def outside(self, params: dict[str, Value]) -> dict[str, Value]:
         """The values that lie outside their range."""
@@ -114,7 +128,8 @@ class Resolved(BaseModel):
     def build_space(self, candidate: Candidate, spec: Spec) -> Space:
         from sweepd_spaces import catalog  # clients read records, and need no trainer
 
-        params = catalog.find(candidate.trainer).params
+        script = candidate.script
+        params = script.params(spec) if script else catalog.find(candidate.trainer).params
         return Space(params, candidate.fixed, candidate.space, spec.constraints, self.profile)
 
     def values(self, metrics: dict[str, float]) -> list[float]:

@@ -98,15 +98,16 @@ def best_spec(connection: Connection, experiment: ExperimentRecord) -> dict[str,
     """A spec that trains the best configuration again."""
     ranked = decided(connection, experiment)
     run, result = ranked.entries[0].model_trial, ranked.result
+    script = experiment.resolved.candidates[0].script
     written = experiment.spec.written()
     kept = {k: v for k, v in written.items() if k in ("data", "objectives", "resources")}
-    if experiment.dataset:
+    if experiment.resolved.tasks:
         kept["selection"] = experiment.resolved.selection
     if result and (result.refit or "refit" in written):
         kept["refit"] = result.refit
     return {
         "name": f"{experiment.name[:190]}-best",
-        "trainer": run.trainer,
+        "trainer": f"{script.name}@{script.version}" if script else run.trainer,
         **kept,
         "params": run.params,
         "space": {},

@@ -54,6 +54,8 @@ def _against_defaults(experiment: ExperimentRecord, ranking: Ranking) -> str:
     winner, metric = ranking.entries[0], experiment.resolved.metric()
     defaults, name = ranking.defaults.get(winner.trial.trainer), f"trial {winner.trial.number}"
     label_free = metric.name == LABEL_FREE.name
+    if defaults is None and experiment.resolved.candidates[0].script:
+        return f"The best is {name}."
     if defaults is None:
         return f"The best is {name}. The defaults break a constraint, so they were not run."
     if winner.trial.number == defaults.trial.number:
@@ -143,7 +145,7 @@ def _tested(experiment: ExperimentRecord, ranking: Ranking) -> str | None:
     if ranking.entries[0].trial.role == "defaults":
         return None
     if not (result.test and result.defaults_test):
-        unlabelled = experiment.dataset and not result.test
+        unlabelled = experiment.resolved.tasks and not result.test
         return "There are no test labels to check that on." if unlabelled else None
     metric = _test_metric(experiment, result.test, result.defaults_test)
     # A model that was refitted or averaged is no longer one of its seeds.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from sweepd.records import Cluster, TrialResources
-from sweepd.worker.messages import Job, Report, SharedProblem
+from sweepd.worker.messages import Job, Report, SharedCode, SharedProblem
 from sweepd_trainers.problem import LearningProblem
 
 
@@ -25,7 +25,7 @@ class Listener(Protocol):
         """A worker has taken the job up: `worker` says which, and where."""
 
     def on_report(self, report: Report) -> bool:
-        """Whether the job goes on."""
+        """Whether the job goes on. If not, its worker lets go of it at once."""
 
     def on_lost(self, details: str, cause: str | None) -> None:
         """Its worker is gone. A `cause` is one that another attempt would not mend."""
@@ -46,6 +46,9 @@ class Executor(Protocol):
 
     def share(self, problem: LearningProblem) -> SharedProblem:
         """Called in the background. The data is held for as long as the answer is."""
+
+    def share_code(self, content: bytes, packages: list[str]) -> SharedCode:
+        """As `share`, for a script's zip."""
 
     def idle_workers(self) -> list[TrialResources]: ...
 

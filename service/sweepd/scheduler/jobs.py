@@ -3,14 +3,16 @@
 import io
 import zipfile
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from sweepd.data.store import DatasetStore
 from sweepd.errors import Conflict
+from sweepd.experiments.scripts import seed_parameter
 from sweepd.records import ExperimentRecord, Result, TrialRecord, now
 from sweepd.results.ranking import Ranking
 from sweepd.store.files import MODEL, OUTPUTS, ExperimentFiles
-from sweepd.worker.messages import Report, ResultJob, SharedProblem, TrialJob
+from sweepd.worker.messages import Report, ResultJob, ScriptJob, SharedCode, SharedProblem, TrialJob
 from sweepd_spaces.declaration import mean_metric
 
 
@@ -35,6 +37,18 @@ def trial_job(
     )
 
 
+def script_job(record: ExperimentRecord, job: TrialJob, code: SharedCode) -> ScriptJob:
+    script = record.resolved.candidates[0].script
+    assert script is not None
+    seed = {name: job.seed} if (name := seed_parameter(script, record.spec)) else {}
+    return ScriptJob(
+        **vars(replace(job, code_versions={})),
+        code=code,
+        command=script.command_line(job.params | seed),
+        objectives=record.resolved.objectives,
+    )
+
+
 def result_job(
     record: ExperimentRecord,
     ranking: Ranking,
@@ -55,7 +69,7 @@ def result_job(
         score=winner.score,
         created=now(),
     )
-    if record.dataset is None:
+    if record.dataset is None or record.resolved.family == "standalone":
         return Report(ending="completed", model=_model(files, draft.model_trial), result=draft)
     from sweepd_trainers.finishing import Entry
 

@@ -37,6 +37,7 @@ class Scheduler:
         executor: Executor,
         background: futures.Executor,
         tell: Callable[[SchedulerStatus], None],
+        allow_code: bool = False,
     ) -> None:
         self._home, self._database, self._executor, self._tell = home, database, executor, tell
         self._share = FairShare()
@@ -51,6 +52,7 @@ class Scheduler:
             background,
             self._changed.add,
             self._share.is_owed_elsewhere,
+            allow_code,
         )
         self._cluster = Cluster()
         self._trouble: str | None = None

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from sweepd.config.home import Home
 from sweepd.data.store import DatasetStore
-from sweepd.errors import SweepdError
+from sweepd.errors import Forbidden, SweepdError
 from sweepd.experiments.ending import conclude
 from sweepd.records import (
     Ending,
@@ -33,8 +33,8 @@ from sweepd.search.queue import TrialQueue
 from sweepd.store import events, experiments, trials
 from sweepd.store.database import Connection
 from sweepd.store.files import CHECKPOINT, MODEL, OUTPUTS, ExperimentFiles
-from sweepd.worker.messages import Job, Report, ResultJob, SharedProblem
-from sweepd_spaces import catalog, code_version
+from sweepd.store.scripts import NOT_ALLOWED
+from sweepd.worker.messages import Job, Report, ResultJob, SharedCode, SharedProblem
 from sweepd_spaces.strict import FieldError
 
 GRACE = 1.0
@@ -57,6 +57,7 @@ class RunnerServices:
     background: futures.Executor
     changed: Callable[[str], None]
     must_give_way: Callable[[str], bool]
+    allow_code: bool
 
 
 def failure(error: BaseException) -> Ending:
@@ -87,6 +88,8 @@ class ExperimentRunner:
         self._enlarged: dict[TrialRecord, TrialResources] = {}
         """For trials that ran out of GPU memory."""
         self._problem: futures.Future[SharedProblem | None] | None = None
+        self._code: SharedCode | None = None
+        self._most_steps = max((trial.steps for trial in stored), default=0)
         self._result_job: futures.Future[ResultJob | Report] | None = None
         self._clocked = self._written = self._ending_since = self._executor.now()
         self._waiting: str | None = None
@@ -189,9 +192,10 @@ class ExperimentRunner:
         if (checkpoint := self._trial_files.checkpoint(trial.number)) is None:
             trial.seconds = 0
         trial.started = trial.started or now()
-        trial.code_version = code_version.of(catalog.find(trial.trainer))
+        trial.code_version = self.queue.resolved.candidate(trial.trainer).running_version()
         self.pending.record(trial)
         sent = jobs.trial_job(self.record, trial, self._problem.result(), thresholds, checkpoint)
+        sent = jobs.script_job(self.record, sent, self._code) if self._code else sent
         self._start(
             sent, trial, self._enlarged.get(trial) or self.queue.resources(trial), sent.timed
         )
@@ -310,7 +314,12 @@ class ExperimentRunner:
 
     def _load(self) -> SharedProblem | None:
         for candidate in self.record.resolved.candidates:
-            code_version.check(catalog.find(candidate.trainer), candidate.code_version)
+            candidate.check_code()
+            if candidate.script:
+                if not self._services.allow_code:
+                    raise Forbidden(NOT_ALLOWED)
+                code = self._files.read_code()
+                self._code = self._executor.share_code(code, candidate.script.packages)
         if (name := self.record.dataset) is None:
             return None
         return self._executor.share(self._files.read_splits(self._services.datasets, name).problem)
@@ -346,8 +355,10 @@ class ExperimentRunner:
     def _take_step(self, attempt: Attempt, trial: TrialRecord, report: Report) -> bool:
         self.pending.record(trial, report.log)
         trial.seconds, trial.worker = attempt.seconds, attempt.worker
+        trial.metrics = report.best or trial.metrics
         if report.metrics:
-            trial.metrics, trial.steps = report.best, int(report.metrics["step"])
+            trial.steps = int(report.metrics["step"])
+            self._most_steps = max(self._most_steps, trial.steps)
             if trial.steps > 1 or not report.ending:
                 self.pending.step(trial, report.metrics)
         if report.checkpoint:
@@ -362,7 +373,7 @@ class ExperimentRunner:
             self._trial_files.put(trial.number, MODEL, report.model)
             self._trial_files.put(trial.number, OUTPUTS, report.outputs)
             self._finish(trial, report.ending, report.reason)
-        elif report.metrics and self.queue.should_stop(trial):
+        elif report.metrics and self.queue.should_stop(trial) and self._goes_on(trial):
             self._finish(trial, "stopped", f"behind other trials at step {trial.steps}")
         elif self._ending or (report.checkpoint and self._gives_way(attempt)):
             self.queue.requeue(trial)
@@ -370,6 +381,10 @@ class ExperimentRunner:
             return True
         self._release(attempt)
         return False
+
+    def _goes_on(self, trial: TrialRecord) -> bool:
+        """A script does not say which step is its last, and must not be stopped at that one."""
+        return self._code is None or trial.steps < self._most_steps
 
     def _gives_way(self, attempt: Attempt) -> bool:
         settled = attempt.own_seconds >= LEAST_RUN

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent import futures
@@ -46,6 +47,17 @@ class _LocalProblem:
         return self.problem
 
 
+@dataclass(frozen=True)
+class _LocalCode:
+    content: bytes
+
+    def fetch(self) -> bytes:
+        return self.content
+
+    def python(self) -> str:
+        return sys.executable
+
+
 @dataclass(eq=False)
 class _Running:
     reports: Iterator[tuple[float, Report]]
@@ -77,6 +89,9 @@ class SimulatedExecutor:
     def share(self, problem: LearningProblem) -> _LocalProblem:
         return _LocalProblem(problem)
 
+    def share_code(self, content: bytes, packages: list[str]) -> _LocalCode:
+        return _LocalCode(content)
+
     def idle_workers(self) -> list[TrialResources]:
         return []
 
@@ -90,6 +105,7 @@ class SimulatedExecutor:
 
     def kill(self, launched: _Running) -> None:
         self.running.discard(launched)
+        launched.reports = iter(())  # which closes a generator
 
     def lose(self, launched: _Running) -> None:
         """As if its worker had died."""
@@ -105,7 +121,7 @@ class SimulatedExecutor:
             if launched in self.running and launched.listener.on_report(report):
                 self._continue(launched)
             else:
-                self.running.discard(launched)
+                self.kill(launched)
 
     def _continue(self, launched: _Running) -> None:
         seconds, report = next(launched.reports)

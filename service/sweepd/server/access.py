@@ -28,7 +28,7 @@ class User(NamedTuple):
     caps: Caps = UNCAPPED
 
     def may_change(self, submitted_by: str | None) -> bool:
-        return self.access == "write" and self.name in (OWNER, submitted_by)
+        return self.access != "read" and self.name in (OWNER, submitted_by)
 
     def check_may_change(self, thing: str, submitted_by: str | None) -> None:
         if not self.may_change(submitted_by):

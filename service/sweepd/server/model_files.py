@@ -36,6 +36,6 @@ def _is_whole(file: ModelFile) -> bool:
     with file.path.open("rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
-                return "model.json" in archive.namelist() and archive.testzip() is None
+                return bool(archive.namelist()) and archive.testzip() is None
         except Exception:  # zipfile raises many kinds
             return False

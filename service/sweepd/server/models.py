@@ -109,5 +109,6 @@ class Models:
         return self._files(experiment).read_splits(self._datasets, experiment.dataset or "")
 
     def _check_has_data(self, experiment: ExperimentRecord) -> None:
-        if experiment.dataset is None:
-            raise Conflict(f"experiment {experiment.id} predicts nothing: it has no data set")
+        if experiment.resolved.family == "standalone":
+            why = "its trainer is a script" if experiment.dataset else "it has no data set"
+            raise Conflict(f"experiment {experiment.id} predicts nothing: {why}")

@@ -14,6 +14,7 @@ from sweepd.server.models import Models
 from sweepd.server.sessions import Sessions
 from sweepd.server.supervisor import Supervisor
 from sweepd.store.database import Database
+from sweepd.store.scripts import ScriptStore
 from sweepd.store.upgrades.format_1 import upgrade_files
 from sweepd.views import Experiment
 
@@ -33,7 +34,8 @@ class Service:
         self.events = EventFeed(self.database)
         self.dashboard = DashboardProxy(supervisor)
         self.changes = ChangeLog(self.database)
-        self.lifecycle = Lifecycle(home, self.database, self.datasets, supervisor)
+        self.scripts = ScriptStore(home.scripts, settings.allow_code)
+        self.lifecycle = Lifecycle(home, self.database, self.datasets, self.scripts, supervisor)
         self.labeller = Labeller(home, self.database, self.datasets, self.lifecycle)
         self.models = Models(home, self.database, self.datasets, supervisor.ask)
 

@@ -86,8 +86,8 @@ class Resources(Strict):
     gpu: float | None = Field(
         None,
         ge=0,
-        le=1,
-        description="The share of one GPU; left out, by its memory, if one is of use.",
+        le=64,
+        description="A share of one GPU, or several for a script; left out, as suits the trainer.",
     )
     gpu_type: Annotated[str, Field(pattern=r"^[\w.-]{1,60}$")] | None = Field(
         None, description="Only GPUs of this type, such as H100; `sweepd status` lists the types."
@@ -101,6 +101,8 @@ class Resources(Strict):
     def _large_enough_to_place(cls, gpu: float | None) -> float | None:
         if gpu and gpu < 0.01:
             raise ValueError("give 0, or a share of at least 0.01")
+        if gpu and gpu > 1 and gpu != int(gpu):
+            raise ValueError("give a share of one GPU, or a whole number of them")
         return gpu
 
 

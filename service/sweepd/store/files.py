@@ -1,6 +1,8 @@
 """Where one experiment's files lie, and reading those that it cannot do without."""
 
+import io
 import shutil
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -20,7 +22,8 @@ class ExperimentFiles:
     def __init__(self, home: Home, experiment: str) -> None:
         self._root = home.root
         self.folder = home.experiments / experiment
-        self.splits = self.folder / "splits.safetensors"
+        self.splits = self.folder / "splits.npz"
+        self.code = self.folder / "code.zip"
 
     def of_trial(self, number: int, kind: str) -> Path:
         return self.folder / f"{number}.{kind}"
@@ -34,6 +37,15 @@ class ExperimentFiles:
     def read_splits(self, datasets: DatasetStore, name: str) -> Splits:
         dataset = datasets.open(name)
         return self._read(self.splits, lambda content: Splits.from_bytes(content, dataset))
+
+    def read_code(self) -> bytes:
+        def whole(content: bytes) -> bytes:
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                if archive.testzip():
+                    raise ValueError("a file in it has changed")
+            return content
+
+        return self._read(self.code, whole)
 
     def read_outputs(self, path: Path) -> Outputs:
         return self._read(path, Outputs.from_bytes)

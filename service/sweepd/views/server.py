@@ -11,7 +11,8 @@ from sweepd.records import (
 from sweepd.views.base import View
 from sweepd_spaces.strict import Strict
 
-Access = Literal["read", "write"]
+Access = Literal["read", "write", "code"]
+"""`code` may write, and add scripts too."""
 TOKEN_NAME = r"^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$"
 
 

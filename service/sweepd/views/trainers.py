@@ -1,7 +1,9 @@
 """The catalog of trainers."""
 
+import shlex
 from typing import Any, Self
 
+from sweepd.records.script import Script
 from sweepd.views.base import View
 from sweepd_spaces import Declaration, Dimension, code_version
 from sweepd_spaces.declaration import MEAN_METRIC, Family
@@ -47,6 +49,29 @@ class TrainerInfo(View):
             parameters=parameters,
             default_space=plain(params.default_space({}, None)),
             metrics=metrics | dict(declaration.metrics),
+        )
+
+    @classmethod
+    def of_script(cls, script: Script) -> Self:
+        """With the parameters that its source shows. A spec may give it others."""
+        types = {"int": "integer", "float": "number", "str": "string", None: "string"}
+        return cls(
+            name=script.name,
+            summary=f"A script: {shlex.join(script.command)}",
+            family="standalone",
+            stochastic=script.seed_parameter is not None,
+            citation="",
+            code_version=script.version,
+            parameters={
+                a.flag: {
+                    "type": types.get(a.kind, "boolean"),
+                    "default": a.default,
+                    "description": a.description,
+                }
+                for a in script.arguments
+            },
+            default_space={},
+            metrics={},
         )
 
 

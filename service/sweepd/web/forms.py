@@ -84,7 +84,7 @@ def new_experiment(
 ) -> Response:
     datasets = _newest_first(service)
     chosen = service.datasets.get(dataset) if dataset else next(iter(datasets), None)
-    info = _AUTO if trainer in (None, AUTO) else dict(system.trainer(trainer or ""))
+    info = _AUTO if trainer in (None, AUTO) else dict(system.trainer(trainer or "", service))
     target = None
     with suppress(Conflict):  # the preview says how it is damaged
         target = chosen and evident_target(service.datasets.open(chosen.name))
@@ -97,7 +97,7 @@ def new_experiment(
         request,
         "new",
         user,
-        trainers=system.trainers().items,
+        trainers=system.trainers(service).items,
         trainer=info,
         parameters=_controls(info["parameters"]),
         family=asked or info["family"],

@@ -54,7 +54,7 @@ def render(
         .get_template(f"{template}.html")
         .render(
             user=user,
-            writes=user and user.access == "write",
+            writes=user and user.access != "read",
             cluster=user and supervisor.cluster,
             trouble=user and supervisor.trouble,
             static=assets.folder(),

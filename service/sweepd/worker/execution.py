@@ -6,7 +6,7 @@ import re
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -14,15 +14,21 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 import sweepd
-from sweepd.worker.messages import Job, Report, ResultJob, TrialJob, WorkerSettings
+from sweepd.worker.messages import (
+    CHECKPOINT_BYTES_A_SECOND,
+    Job,
+    Report,
+    ResultJob,
+    ScriptJob,
+    TrialJob,
+    WorkerSettings,
+)
+from sweepd.worker.scripts.trial import run_script
 from sweepd_spaces import catalog, code_version
 from sweepd_trainers import Context
 from sweepd_trainers.cache import Cache
 from sweepd_trainers.problem import LearningProblem
 from sweepd_trainers.trial import Diverged, TrialRun, seed_globals, trainer_inputs
-
-CHECKPOINT_BYTES_A_SECOND = 20 * 2**20
-"""A checkpoint follows a step once a second of work, or more for a large one, is at stake."""
 
 _GPU_FULL = re.compile("OutOfMemory|CUDA (error: )?out of memory|_STATUS_ALLOC_FAILED")
 _verified: set[tuple[str, str | None]] = set()
@@ -43,7 +49,7 @@ def worker_context(settings: WorkerSettings, node: str, device: str) -> Context:
     )
 
 
-def execute(job: Job, context: Context) -> Iterator[Report]:
+def execute(job: Job, context: Context) -> Generator[Report, None, None]:
     """Never raises: the last report says how the job ended."""
     try:
         # Once imported, a worker's code stays as it was, whatever becomes of its files.
@@ -51,7 +57,9 @@ def execute(job: Job, context: Context) -> Iterator[Report]:
             code_version.check(catalog.find(trainer), version)
             pkgutil.resolve_name(catalog.find(trainer).implementation)
             _verified.add((trainer, version))
-        if isinstance(job, TrialJob):
+        if isinstance(job, ScriptJob):
+            yield from run_script(job, context)
+        elif isinstance(job, TrialJob):
             yield from _train(job, replace(context, seed=job.seed))
         elif isinstance(job, ResultJob):
             from sweepd.worker.finalize import finalize

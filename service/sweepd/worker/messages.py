@@ -10,6 +10,9 @@ from sweepd_spaces.declaration import Selection
 from sweepd_trainers.cache import Cache
 from sweepd_trainers.problem import LearningProblem
 
+CHECKPOINT_BYTES_A_SECOND = 20 * 2**20
+"""A checkpoint follows a step once a second of work, or more for a large one, is at stake."""
+
 
 @dataclass(frozen=True)
 class WorkerSettings:
@@ -26,6 +29,15 @@ class SharedProblem(Protocol):
     """A problem where any worker can fetch it."""
 
     def fetch(self, cache: Cache) -> LearningProblem: ...
+
+
+class SharedCode(Protocol):
+    """A script's files where any worker can fetch them."""
+
+    def fetch(self) -> bytes: ...
+
+    def python(self) -> str:
+        """On a worker: the interpreter that has the script's packages."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,6 +67,13 @@ class TrialJob(Job):
     checkpoint: bytes | None
     timed: bool
     """Report once loaded, so that imports and data do not count against the time limit."""
+
+
+@dataclass(frozen=True, repr=False)
+class ScriptJob(TrialJob):
+    code: SharedCode
+    command: list[str]
+    objectives: list[Objective]
 
 
 @dataclass(frozen=True, repr=False)

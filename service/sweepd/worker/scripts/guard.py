@@ -1,0 +1,54 @@
+"""Ending every process of a script, also when its worker is killed.
+
+Run as a program, this reads what its worker is running, and cleans that up when the pipe closes.
+"""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Collection
+from contextlib import suppress
+from functools import cache
+
+MARK = "SWEEPD_TRIAL"
+"""A variable that a script's processes inherit, even those that leave its process group."""
+
+
+def end_processes(group: int | None, mark: str, older: Collection[int] = ()) -> None:
+    import psutil
+
+    if group:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, signal.SIGKILL)
+    for pid in set(psutil.pids()).difference(older):
+        with suppress(psutil.Error, OSError):
+            if (process := psutil.Process(pid)).environ().get(MARK) == mark:
+                process.kill()
+
+
+def watch(group: int | None = None, mark: str = "", folder: str = "") -> None:
+    """Say what to clean up if this process dies; with no arguments, that there is nothing."""
+    if _guard().poll() is not None:
+        _guard.cache_clear()
+    pipe = _guard().stdin
+    assert pipe is not None
+    pipe.write(json.dumps([group, mark, folder]).encode() + b"\n")
+
+
+@cache
+def _guard() -> "subprocess.Popen[bytes]":
+    # In a session of its own, it outlasts whatever kills the worker's group or session.
+    command = [sys.executable, "-P", __file__]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+
+
+if __name__ == "__main__":
+    last = [None, "", ""]
+    for line in sys.stdin:
+        last = json.loads(line)
+    if last[1]:
+        end_processes(int(last[0] or 0), last[1])
+        shutil.rmtree(last[2] or "", ignore_errors=True)
