@@ -1,11 +1,14 @@
 """Writes reference.md from the declarations, so that nothing is described twice."""
 
+import inspect
 from pathlib import Path
 from typing import get_args
 
+import typer
 from pydantic import BaseModel
 
-from sweepd import limits
+from sweepd import Client, limits
+from sweepd.cli import app, options
 from sweepd.config.settings import Settings
 from sweepd.spec import Spec
 from sweepd.views import TrainerInfo
@@ -17,6 +20,7 @@ LIMITS = {
     "A spec's nesting": f"{limits.SPEC_DEPTH} levels",
     "A spec's values, with aliases written out": f"{limits.SPEC_VALUES:,}",
     "Rows sent as JSON for prediction": f"{limits.ROWS_BODY_BYTES // 2**20} MiB",
+    "One of those rows": f"{limits.ROW_CHARACTERS // 2**20} MiB",
     "An upload": f"`SWEEPD_UPLOAD_LIMIT_MB`, in {limits.UPLOAD_PARTS:,} parts",
     "An experiment's trials": f"{limits.TRIALS:,}",
     "A grid's points": f"{limits.GRID_POINTS:,}",
@@ -104,6 +108,55 @@ def trainers():
             yield table(["Parameter", "Default", "Legal", "Searched", "Meaning"], own)
 
 
+FLAG_GROUPS = {"spec flags": options.spec_flags, "reading flags": options.read_flags}
+
+
+def commands(group=None, prefix=""):
+    for name, command in (group or typer.main.get_command(app)).commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{prefix}{name} ")
+        else:
+            yield prefix + name, command
+
+
+def flag(option):
+    return f"`{'/'.join([option.opts[0], *option.secondary_opts])}`"
+
+
+def command_rows():
+    for name, command in commands():
+        usage, flags = [name], {}
+        for p in command.params:
+            if p.param_type_name == "argument":
+                word = p.metavar or p.name.upper()
+                usage.append(word if p.required else f"[{word}]")
+            elif p.name != "json":
+                flags[p.name] = flag(p)
+        for title, gather in FLAG_GROUPS.items():
+            if (names := inspect.signature(gather).parameters.keys()) <= flags.keys():
+                flags = {k: v for k, v in flags.items() if k not in names} | {title: f"the {title}"}
+        yield [f"`{' '.join(usage)}`", command.help.splitlines()[0], ", ".join(flags.values())]
+
+
+def flag_rows(command, gather):
+    for p in dict(commands())[command].params:
+        if p.name in inspect.signature(gather).parameters:
+            yield [flag(p), p.help]
+
+
+def method_rows():
+    for owner in reversed(Client.__mro__[:-1]):
+        for name, method in vars(owner).items():
+            if inspect.isfunction(method) and not name.startswith("_"):
+                _, *given = inspect.signature(method).parameters.values()
+                stars = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+                words = [
+                    stars.get(p.kind, "") + p.name + "=" * (p.default is not p.empty) for p in given
+                ]
+                summary = (inspect.getdoc(method) or "").partition("\n\n")[0].replace("\n", " ")
+                yield [f"`{name}({', '.join(words)})`", summary]
+
+
 def render():
     settings = [
         [f"`SWEEPD_{name.upper()}`", shown(field.default), field.description]
@@ -113,6 +166,12 @@ def render():
         "# Reference\n\n<!-- Written by make_reference.py. -->",
         "## Spec keys\n\n[spec.md](spec.md) explains them.",
         table(["Key", "Default", "Meaning"], spec_rows(Spec)),
+        "## Commands\n\n[cli.md](cli.md) explains them, and `--help` each flag. Most take `--json`.",
+        table(["Command", "Does", "Flags"], command_rows()),
+        table(["Spec flag", "Meaning"], flag_rows("run", options.spec_flags)),
+        table(["Reading flag", "Meaning"], flag_rows("datasets add", options.read_flags)),
+        "## Client\n\nThe methods of `sweepd.Client`, which [client.md](client.md) explains.",
+        table(["Method", ""], method_rows()),
         "## Settings",
         table(["Variable", "Default", "Meaning"], settings),
         "## Limits\n\nThose on data sets are in [data.md](data.md).",

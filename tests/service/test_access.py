@@ -1,5 +1,7 @@
+import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import httpx
@@ -67,6 +69,15 @@ def test_a_damaged_token_is_named_and_replaced_and_never_accepted(tmp_path, capl
     assert len(token := owner_token(settings)) == 47 and token.isascii()
     assert f"{tmp_path / 'token'} was damaged" in caplog.text
     assert owner_token(settings) == token
+
+
+def test_the_documented_backup_is_private(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/deployment.md").read_text()
+    block = re.search(r"## Backup.*?```sh\n(.*?)pg_dump", manual, re.S)[1]
+    Home(tmp_path / "home").create()
+    env = os.environ | {"SWEEPD_HOME": str(tmp_path / "home")}
+    subprocess.run(["bash", "-ec", block], cwd=tmp_path, env=env, umask=0o022, check=True)
+    assert (tmp_path / "home.tar.gz").stat().st_mode & 0o777 == 0o600
 
 
 def test_a_servers_log_gets_no_key(server):
