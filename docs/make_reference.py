@@ -166,7 +166,7 @@ def render():
         "# Reference\n\n<!-- Written by make_reference.py. -->",
         "## Spec keys\n\n[spec.md](spec.md) explains them.",
         table(["Key", "Default", "Meaning"], spec_rows(Spec)),
-        "## Commands\n\n[cli.md](cli.md) explains them, and `--help` each flag. Most take `--json`.",
+        "## Commands\n\n[cli.md](cli.md) explains them, as does `--help`. Most take `--json`.",
         table(["Command", "Does", "Flags"], command_rows()),
         table(["Spec flag", "Meaning"], flag_rows("run", options.spec_flags)),
         table(["Reading flag", "Meaning"], flag_rows("datasets add", options.read_flags)),

@@ -79,6 +79,7 @@ def trials(
     """List an experiment's trials, or show one."""
     from sweepd.cli import output, show
     from sweepd.cli.session import CommandSession
+    from sweepd.client.connection import redacted
 
     if number is not None:
         refuse_beside("with a trial's number", state=state, top=top, limit=limit, offset=offset > 0)
@@ -88,7 +89,9 @@ def trials(
         experiment = session.experiment(session.find(id))
         show.warn(experiment)
         if number is not None:
-            output.result(session.trial(experiment, number), json, show.trial)
+            one, cluster = session.trial(experiment, number), session.status().cluster
+            url = redacted(session.url) if cluster and cluster.dashboard else None
+            output.result(one, json, lambda _: show.trial(one, url))
             return
         only: Any = state
         found = session.trials(experiment, only, "score" if top else "number", top or limit, offset)

@@ -149,8 +149,13 @@ def trials(found: list[Trial], of: Experiment) -> None:
     table(header, (list(row(trial)) for trial in found))
 
 
-def trial(found: Trial) -> None:
-    fields(dict(found) | {"started": when(found.started), "finished": when(found.finished)})
+def trial(found: Trial, url: str | None) -> None:
+    """`url` is the server's, if it serves Ray's dashboard."""
+    times = {"started": when(found.started), "finished": when(found.finished)}
+    ids = ("node_id", "actor_id", "log")
+    worker = {name: value for name, value in found.worker.items() if name not in ids}
+    links = {f"its {name}": url and url + path for name, path in found.dashboard_paths().items()}
+    fields(dict(found) | times | {"worker": worker} | links)
 
 
 def curves(found: list[Curve]) -> None:
