@@ -1,6 +1,8 @@
 """Samplers, early stopping and the width of a search together, with no server and no clock."""
 
+import logging
 import math
+import warnings
 from concurrent.futures import Executor, Future
 from statistics import fmean
 
@@ -9,6 +11,7 @@ import pytest
 from sweepd.records import Candidate, ExperimentRecord, Resolved, TrialResources
 from sweepd.scheduler.simulated import Immediately
 from sweepd.search.queue import TrialQueue
+from sweepd.search.samplers.gp import Gp
 from sweepd.search.stopping import Stopper
 from sweepd.spec import Spec, Stopping
 from sweepd_spaces import Choices, Objective, Params, Range, ValueOrRange, hyper
@@ -120,6 +123,18 @@ def test_the_whole_cluster_is_used_where_that_is_asked_for_or_costs_little(trial
     assert len(queue.wanted_slots()) == 32
     while len(queue.running) < 32:
         assert queue.wanted() and queue.take()
+
+
+@pytest.mark.parametrize("warn", [logging.getLogger("optuna.samplers").warning, warnings.warn])
+def test_a_samplers_warning_is_noted_on_its_trial(warn, monkeypatch):
+    propose = Gp.propose
+    monkeypatch.setattr(Gp, "propose", lambda *given: warn("a poor fit") or propose(*given))
+    logging.captureWarnings(True)
+    try:
+        trials, _ = run(make_queue(7))
+    finally:
+        logging.captureWarnings(False)
+    assert "a poor fit" in trials[6].notes["sampler"] and not trials[5].notes
 
 
 @pytest.mark.parametrize("sampler", ["tpe", "random"])

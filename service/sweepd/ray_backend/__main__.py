@@ -31,7 +31,7 @@ from sweepd.scheduler.ipc import (
 from sweepd.scheduler.processes import end_session, importing
 
 BACKGROUND_THREADS = 4
-"""For loading experiments and their data, and for slow samplers."""
+"""For loading experiments and their data, and for samplers."""
 
 log = logging.getLogger("sweepd.ray_backend")
 _farewells: list[Callable[[], None]] = []
@@ -155,5 +155,6 @@ def _leave() -> None:
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(name)s: %(message)s")
+    logging.captureWarnings(True)
     os.set_inheritable(int(sys.argv[1]), False)
     main(Connection(int(sys.argv[1])))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, Future, wait
 
 from sweepd.records import UNFINISHED, Candidate, ExperimentRecord, TrialRecord
+from sweepd.search.samplers import warnings
 from sweepd.search.stopping import Stopper
 from sweepd.search.study import Outcome, Study, Suggestion
 
@@ -106,9 +107,13 @@ class CandidateSearch:
         self, told: list[Outcome], running: list[Outcome], asked_at: float
     ) -> Suggestion | None:
         """All that touches the study, so that only one thread does at a time."""
-        for outcome in told:
-            self._study.tell(outcome)
-        suggestion = self._study.suggest(running)
+        with warnings.collected() as heard:
+            for outcome in told:
+                self._study.tell(outcome)
+            suggestion = self._study.suggest(running)
+        if suggestion and heard:
+            notes = dict.fromkeys(filter(None, [suggestion.note, *heard]))
+            suggestion = suggestion._replace(note="; ".join(notes))
         self._quick = time.monotonic() - asked_at < PATIENCE
         return suggestion
 
