@@ -28,10 +28,22 @@ MIXED_SCALES, MIXED_COUNTS = 20, 200
 and of rare things differ more than measurements do."""
 RARE = 0.95
 """The share of zeros past which counts are like words. A z-score makes the rarest count most."""
+TABLE_COLUMNS = 200
+"""Past so many columns of one unit, rows are like images or texts rather than a table's."""
+SMOOTH: dict[str, Value] = {"neighbors": 2, "gamma_a": 0.03, "gamma_i": 2.0, "gamma_m": 10.0}
+"""mtUDA that follows the target's graph far."""
 COMMITTEE_ROWS = 2500
 """The most rows of a domain that the committee learns from."""
 BACKBONE_FEATURES = 2048
 """Assumed in memory estimates, which are made before the network is loaded."""
+
+
+def is_wide(data: DataProfile) -> bool:
+    return data.kind == "images" or data.shape[0] > TABLE_COLUMNS
+
+
+def few_components(classes: int) -> int:
+    return min(max(32, 2 * classes), 1024)
 
 
 def mixed_units(counts: bool, scale_spread: float) -> bool:
@@ -175,10 +187,16 @@ class ShallowParams(FrozenFeatureParams):
             return {name: values[name] for name in ("backbone", "adapt")}
         return super().in_effect(values)
 
+    def kept_components(self) -> int:
+        return 0
+
 
 class KernelParams(ShallowParams):
     """A kernel classifier under graph and MMD penalties."""
 
+    components: int = hyper(
+        0, "The principal components of both domains that are kept; 0 keeps all.", ge=0, le=1024
+    )
     kernel: Literal["gaussian", "linear"] = hyper("gaussian", "The kernel.")
     kernel_width: float = hyper(
         1.0,
@@ -194,6 +212,28 @@ class KernelParams(ShallowParams):
     neighbors: int = _neighbors(5)
     rounds: int = _rounds()
 
+    @classmethod
+    def default_space(
+        cls, given: Mapping[str, Value], data: DataProfile | None
+    ) -> dict[str, Dimension]:
+        space = super().default_space(given, data)
+        if data is not None and is_wide(data):
+            space["components"] = Choices(choices=[0, few_components(data.classes)])
+        return space
+
+    @classmethod
+    def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
+        starts = super().starts(given, data)
+        if data is None or not is_wide(data):
+            return starts
+        reduced: dict[str, Value] = {"components": few_components(data.classes)}
+        smooth = {name: value for name, value in SMOOTH.items() if name in cls.model_fields}
+        forms = [reduced | {"preprocess": form} for form in _preprocessing(data)[:2]]
+        return [*starts, *forms, reduced | smooth]
+
+    def kept_components(self) -> int:
+        return self.components
+
     def coupling(self) -> tuple[float, float]:
         """ρ, which multiplies the kernel between domains, and σ, the ridge."""
         return 1.0, self.gamma_a
@@ -204,7 +244,7 @@ class KernelParams(ShallowParams):
 
     def plan(self, source: int, target: int, features: int) -> SolverPlan:
         stiffness = max((1 + self.gamma_i / 10) / self.coupling()[1], 1)
-        linear = self.kernel == "linear"
+        linear, features = self.kernel == "linear", min(features, self.components or features)
         if not linear:
             # A narrow kernel magnifies the rounding in distances, and a wide one drowns in it.
             stiffness *= max(self.kernel_width**2, self.kernel_width**-2)

@@ -101,6 +101,7 @@ def test_wide_rows_that_all_point_the_same_way_are_still_told_apart():
 
 OTHER = {
     "adapt": "never",
+    "components": 4,
     "preprocess": "l2",
     "kernel": "linear",
     "form": "dual",
@@ -126,3 +127,12 @@ def test_a_worker_on_the_cpu_loads_neither_torch_nor_scikit_learn():
     modules = ", ".join(f"sweepd_trainers.adaptation.{name}" for name in ("rls", "svm", "subspace"))
     code = f"import sys, {modules}; print({{'torch', 'sklearn'}} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("preprocess", ["l2", "standardize"])
+@pytest.mark.parametrize("kernel", ["gaussian", "linear"])
+def test_new_rows_are_reduced_to_the_same_components(preprocess, kernel):
+    x, y, target, truth = blobs()
+    trainer = fit("mtuda-rls", x, y, target, components=5, preprocess=preprocess, kernel=kernel)
+    np.testing.assert_allclose(trainer.predict(target), trainer.predict_target(), atol=1e-3)
+    assert (trainer.predict_target().argmax(axis=1) == truth).mean() > 0.9

@@ -50,7 +50,13 @@ class ShallowTrainer(Trainer[P]):
         return {"rounds_used": self._rounds_used} if iterates else {}
 
     def _adapt(self) -> None:
-        domains = Domains(self.data, self.params.preprocess, self.shape.classes, self.context)
+        domains = Domains(
+            self.data,
+            self.params.preprocess,
+            self.shape.classes,
+            self.context,
+            self.params.kept_components(),
+        )
         scores = self.fit(domains)
         self._weights |= domains.statistics | {"seen": _seen(domains)}
         self._target_scores = _without_unseen(scores, self._weights["seen"])

@@ -58,11 +58,10 @@ def squared_distances(a: Array, b: Array) -> Array:
     return (np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * a @ b.T).clip(min=0)
 
 
-def components(x: Array, count: int) -> Array:
-    """The leading principal components, the main one last, by subspace iteration."""
-    x = x - x.mean(axis=0, dtype=np.float64).astype(x.dtype)
-    basis = np.random.default_rng(0).standard_normal((x.shape[1], 2 * count), np.float32)
+def principal_axes(centred: Array, count: int) -> Array:
+    """The leading ones in columns, the main one last, by subspace iteration."""
+    basis = np.random.default_rng(0).standard_normal((centred.shape[1], 2 * count), np.float32)
     for _ in range(4):
-        basis = np.linalg.qr(x.T @ (x @ basis))[0]
-    x = (x @ basis).astype(np.float64)
-    return x @ np.linalg.eigh(x.T @ x)[1][:, -count:]
+        basis = np.linalg.qr(centred.T @ (centred @ basis))[0]
+    x = (centred @ basis).astype(np.float64)
+    return basis @ np.linalg.eigh(x.T @ x)[1][:, -count:].astype(np.float32)

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sweepd_spaces.adaptation_params import mixed_units
+from sweepd_spaces.adaptation_params import TABLE_COLUMNS, mixed_units
 from sweepd_trainers.adaptation import columns, sources, table_shift, wide_shift
 from sweepd_trainers.adaptation.preprocess import FEW_ROWS
 from sweepd_trainers.adaptation.sample import sample
@@ -18,8 +18,6 @@ from sweepd_trainers.profiler import statistics
 
 T = TypeVar("T")
 
-TABLE_COLUMNS = 200
-"""Past so many graded columns of one unit, rows are wide, like images or texts."""
 MOST_COLUMNS = 500
 """Of a table, that are looked at."""
 WIDE_ROWS = 1000

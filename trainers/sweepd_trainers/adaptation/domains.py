@@ -14,11 +14,19 @@ Side = Literal["source", "target", "x"]
 
 
 class Domains:
-    def __init__(self, data: TrainingData, recipe: str, classes: int, context: Context) -> None:
+    def __init__(
+        self, data: TrainingData, recipe: str, classes: int, context: Context, components: int = 0
+    ) -> None:
         target = data.target
         assert target is not None
-        self._cache, self._key = context.cache, (data.key, recipe, context.device)
+        self._cache = context.cache
+        self._key: tuple[Hashable, ...] = data.key, recipe, context.device
         self.x, self.statistics = self.cached("x", lambda: preprocess.fit(recipe, data.x, target))
+        if 0 < components < self.x.shape[1]:
+            self._key = (*self._key, components)
+            self.x, self.statistics = self.cached(
+                "x", lambda: preprocess.reduce(recipe, self.x, self.statistics, components)
+            )
         self.source, self.target = self.x[: len(data.x)], self.x[len(data.x) :]
         self.labels = data.y
         self.classes = classes

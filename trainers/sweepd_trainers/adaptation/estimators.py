@@ -174,6 +174,7 @@ class MtudaRLS(_Mtuda):
         kernel_width: float | None = None,
         rounds: int | None = None,
         preprocess: str | None = None,
+        components: int | None = None,
         adapt: str | None = None,
         device: str = "cpu",
     ) -> None:
@@ -186,6 +187,7 @@ class MtudaRLS(_Mtuda):
         self.kernel_width = kernel_width
         self.rounds = rounds
         self.preprocess = preprocess
+        self.components = components
         self.adapt = adapt
         self.device = device
 
@@ -208,6 +210,7 @@ class MtudaSVM(MtudaRLS):
         kernel_width: float | None = None,
         rounds: int | None = None,
         preprocess: str | None = None,
+        components: int | None = None,
         adapt: str | None = None,
         device: str = "cpu",
     ) -> None:
@@ -222,6 +225,7 @@ class MtudaSVM(MtudaRLS):
             kernel_width=kernel_width,
             rounds=rounds,
             preprocess=preprocess,
+            components=components,
             adapt=adapt,
             device=device,
         )

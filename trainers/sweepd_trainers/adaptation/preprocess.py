@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from sweepd_trainers.adaptation.columns import principal_axes
 from sweepd_trainers.contract import Array, State
 
 FEW_ROWS = 30
@@ -47,14 +48,27 @@ def fit(name: str, source: Array, target: Array) -> tuple[Array, State]:
     return x, statistics
 
 
+def reduce(name: str, x: Array, statistics: State, components: int) -> tuple[Array, State]:
+    """What `fit` gave, on the leading principal axes of both domains."""
+    centre = x.mean(axis=0, dtype=np.float64).astype(np.float32)
+    statistics = statistics | {"centre": centre, "axes": principal_axes(x - centre, components)}
+    return _project(RECIPES[name], statistics, x), statistics
+
+
 def apply(name: str, statistics: State, rows: Array) -> Array:
     recipe = RECIPES[name]
-    return _finish(recipe, statistics, _scale_rows(recipe, np.array(rows)))
+    x = _finish(recipe, statistics, _scale_rows(recipe, np.array(rows)))
+    return _project(recipe, statistics, x) if "axes" in statistics else x
 
 
 def unit_rows(x: Array) -> Array:
     """In place. A row of zeros stays one."""
     return _divide(x, np.sqrt(np.einsum("ij,ij->i", x, x, dtype=np.float64)))
+
+
+def _project(recipe: Recipe, statistics: State, x: Array) -> Array:
+    x = (x - statistics["centre"]) @ statistics["axes"]
+    return unit_rows(x) if recipe.unit else x
 
 
 def _divide(x: Array, sizes: Array) -> Array:

@@ -6,8 +6,9 @@ beyond them it is logistic regression, where a kernel alone would have nothing t
 
 import numpy as np
 
+from sweepd_spaces.adaptation_params import TABLE_COLUMNS
 from sweepd_trainers.adaptation import columns
-from sweepd_trainers.adaptation.diagnosis import TABLE_COLUMNS, examine, kept
+from sweepd_trainers.adaptation.diagnosis import examine, kept
 from sweepd_trainers.adaptation.neighbors import blocks
 from sweepd_trainers.adaptation.preprocess import FEW_ROWS, unit_rows
 from sweepd_trainers.adaptation.sample import ROWS, by_content, sample
@@ -147,7 +148,7 @@ def _pull(source: Array, y: Array, target: Array) -> float:
     """
     x = np.concatenate([source, target])
     if x.shape[1] > TABLE_COLUMNS:
-        x = columns.components(x, 32)
+        x = x @ columns.principal_axes(x - x.mean(axis=0), 32)
     x = columns.z_scores(x)
     means, within = columns.class_means(x[: len(y)], y)
     axes, variances, rank = columns.whitening(within)

@@ -1,12 +1,12 @@
 """The vote of unlike mtUDA settings and mixtures on images, texts and other wide rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import entr
 
-from sweepd_spaces.adaptation_params import MtudaParams
+from sweepd_spaces.adaptation_params import SMOOTH, MtudaParams, few_components
 from sweepd_trainers.adaptation import columns, mixture, neighbors
 from sweepd_trainers.adaptation.backend import backend_for
 from sweepd_trainers.adaptation.domains import Domains
@@ -18,8 +18,6 @@ from sweepd_trainers.contract import Array, Context, Shape, TrainingData
 DENSE_FORMS = ("l2", "standardize-l2")
 COUNT_FORMS = ("histogram", "sqrt-histogram", "sqrt-centered", "l2")
 
-SMOOTH = {"neighbors": 2, "gamma_a": 0.03, "gamma_i": 2.0, "gamma_m": 10.0}
-"""mtUDA that follows the target's graph far."""
 TIED = {"gamma_i": 0.1, "gamma_d": 0.3, "gamma_m": 10.0}
 """mtUDA that stays near the source's classifier."""
 
@@ -27,7 +25,8 @@ SHARPNESS = 25
 """A form's weight falls by e for each 4 points of purity that it loses on the source."""
 STEADINESS = 5
 """The same for the information that a form's smooth and tied members share."""
-COMPONENTS = 32
+PURE = 0.8
+"""The purity from which the graph is followed far on principal components too."""
 
 
 def vote(data: TrainingData, classes: int, context: Context) -> tuple[Array, str]:
@@ -53,20 +52,36 @@ def _members(
     data: TrainingData, classes: int, context: Context, form: str, purity: float
 ) -> Iterator[tuple[float, Array]]:
     """The purer the neighbourhoods, the more the members that follow the graph count."""
-    smooth, usual, tied = (
+    smooth, tied = (
         _mtuda(data, classes, context, {"preprocess": form, **changes})
-        for changes in (SMOOTH, {}, TIED)
+        for changes in (SMOOTH, TIED)
     )
-    x = unit_rows(columns.components(Domains(data, form, classes, context).x, COMPONENTS))
-    source, target = np.split(x, [len(data.x)])
-    mixed = mixture.follow(source, data.y, target, classes, 1, rescale=False)[0]
-    parts = np.array([purity**4, 0.35, 1 - purity, 1 - purity])
+    x, few, n = Domains(data, form, classes, context).x, few_components(classes), len(data.x)
+    x = x - x.mean(axis=0)
+    x = x @ columns.principal_axes(x, 3 * few)
+    leading = unit_rows(x[:, -few:].copy())
+    mixed = mixture.follow(leading[:n], data.y, leading[n:], classes, 1, rescale=False)[0]
+    # Half way to whitening, the lesser components count too, but not as much as the main ones.
+    evened = x / np.sqrt(columns.moments(x)[1]).astype(np.float32)
+    values = {"preprocess": "l2", **(SMOOTH if purity > PURE else {})}
+    reduced = (
+        _mtuda(
+            TrainingData(rows[:n], data.y, data.task, rows[n:]),
+            classes,
+            Context(device=context.device),
+            values,
+        )
+        for rows in (leading, evened)
+    )
+    votes = smooth, tied, mixed.probabilities(leading[n:]), *reduced
+    parts = np.array([purity**4, 1 - purity, 1 - purity, 0.5, 2 * (1 - purity)])
     weight = np.exp(SHARPNESS * purity + STEADINESS * _shared_information(smooth, tied))
-    votes = smooth, usual, tied, mixed.probabilities(target)
     return zip(weight * parts / parts.sum(), votes, strict=True)
 
 
-def _mtuda(data: TrainingData, classes: int, context: Context, values: dict[str, object]) -> Array:
+def _mtuda(
+    data: TrainingData, classes: int, context: Context, values: Mapping[str, object]
+) -> Array:
     trainer = LeastSquares(
         MtudaParams.model_validate(values), Shape(data.x.shape[1:], classes), context
     )
