@@ -81,6 +81,7 @@ METHODS = {
         baselines=False,
     ),
     "mtuda-once": partial(sweepd, trainer="mtuda-rls", budget={"trials": 1}, baselines=False),
+    "committee": partial(sweepd, trainer="committee", budget={"trials": 1}, baselines=False),
     "mtuda-rls": partial(sweepd, trainer="mtuda-rls", baselines=False),
     "auto": sweepd,
 }

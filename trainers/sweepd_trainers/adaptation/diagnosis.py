@@ -61,11 +61,9 @@ def shift_notes(data: TrainingData, context: Context, scores: Array) -> dict[str
     """The diagnosis, and the shares of the classes among a trainer's answers for the target."""
     sides = (np.bincount(y, minlength=scores.shape[1]) / len(y) for y in (scores.argmax(1), data.y))
     target, source = (", ".join(f"{share:.0%}" for share in side[:LISTED]) for side in sides)
-    which = "" if scores.shape[1] <= LISTED else f" (the first {LISTED} classes)"
-    return {
-        "shift": examine(data, context).sentence(),
-        "class shares": f"About {target} in the target, and {source} in the source{which}.",
-    }
+    which = "class" if scores.shape[1] <= LISTED else f"class, for the first {LISTED}"
+    shares = f"Estimated shares by {which}: {target}; the source has {source}."
+    return {"shift": f"{examine(data, context).sentence()} {shares}"}
 
 
 def measured_columns(source: Array, target: Array) -> Array:

@@ -6,10 +6,11 @@ trainers and experiments, and a sampler that exploits them can only copy the com
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from sweepd_spaces import Params
+from sweepd_spaces import DataProfile, Params
 from sweepd_spaces.baselines import LogisticParams
 from sweepd_spaces.metrics import METRICS
 from sweepd_trainers import calibration
@@ -19,10 +20,11 @@ from sweepd_trainers.adaptation.diagnosis import kept
 from sweepd_trainers.adaptation.sample import sample
 from sweepd_trainers.baselines.base import Baseline
 from sweepd_trainers.baselines.logistic import Logistic
-from sweepd_trainers.contract import Array, Context, Shape, TrainingData
+from sweepd_trainers.contract import Array, Context, Trainer, TrainingData
 from sweepd_trainers.fitting import PartFit
 from sweepd_trainers.metrics import Scorer
 from sweepd_trainers.problem import RowSet
+from sweepd_trainers.profiler import statistics
 
 UNSEEN = 0.02
 """What a changed setting must gain if the committee saw next to none of the rows that it saw."""
@@ -69,7 +71,7 @@ def score(fit: PartFit, defaults: Params, scorer: Scorer, metric: str) -> float:
         calibrate(fit, defaults, scorer, metric)
         answers = fit.answers(rows, [scores])
         predicted, scores = answers.predicted, answers.scores
-    reference = _reference(trainer.data, trainer.shape, trainer.context)[found.rows]
+    reference = _reference(trainer)[found.rows]
     gain = found.value(scorer, metric, predicted, scores)
     gain -= found.value(scorer, metric, reference.argmax(axis=1), reference)
     gain *= -1 if METRICS[metric].goal == "minimize" else 1
@@ -112,15 +114,25 @@ def _estimate_for(fit: PartFit, defaults: Params) -> Estimate:
     return kept(context, (data.key, type(trainer), defaults.model_dump_json(), context.seed), find)
 
 
-def _reference(data: TrainingData, shape: Shape, context: Context) -> Array:
+def _reference(trainer: Trainer[Any]) -> Array:
     """The target's class probabilities by the `logistic` trainer's defaults."""
+    data, shape, context = trainer.data, trainer.shape, trainer.context
 
     def find() -> Array:
-        params = LogisticParams.model_validate({"scaling": "center"} if data.x.ndim > 2 else {})
-        trainer = Logistic(params, shape, context)
-        trainer.start(data)
-        trainer.step()
-        return calibration.softmax(trainer.predict_target())
+        few = sample(data)[0]
+        assert few.target is not None
+        described = DataProfile(
+            kind="images" if data.x.ndim > 2 or trainer.params.frozen_backbone() else "features",
+            shape=shape.row,
+            classes=shape.classes,
+            rows=len(data.x),
+            **statistics(np.concatenate([few.x, few.target])),
+        )
+        scaling = LogisticParams.defaults({}, described).get("scaling", "standardize")
+        logistic = Logistic(LogisticParams.model_validate({"scaling": scaling}), shape, context)
+        logistic.start(data)
+        logistic.step()
+        return calibration.softmax(logistic.predict_target())
 
     return kept(context, (data.key, "reference"), find)
 
