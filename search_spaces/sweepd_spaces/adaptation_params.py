@@ -173,6 +173,8 @@ class ShallowParams(FrozenFeatureParams):
     def default_space(
         cls, given: Mapping[str, Value], data: DataProfile | None
     ) -> dict[str, Dimension]:
+        if given.get("adapt") in ("never", "shares"):
+            return {}
         preprocess = Choices(choices=_preprocessing(data))
         return {"preprocess": preprocess, **super().default_space(given, data)}
 
@@ -180,12 +182,6 @@ class ShallowParams(FrozenFeatureParams):
     def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
         by_default = cls.defaults(given, data)["adapt"] == "auto"
         return [{"adapt": "never"}] if by_default else [{"adapt": "never"}, {"adapt": "shares"}]
-
-    @classmethod
-    def in_effect(cls, values: Mapping[str, Value]) -> dict[str, Value]:
-        if values["adapt"] in ("never", "shares"):
-            return {name: values[name] for name in ("backbone", "adapt")}
-        return super().in_effect(values)
 
     def kept_components(self) -> int:
         return 0
@@ -217,14 +213,14 @@ class KernelParams(ShallowParams):
         cls, given: Mapping[str, Value], data: DataProfile | None
     ) -> dict[str, Dimension]:
         space = super().default_space(given, data)
-        if data is not None and is_wide(data):
+        if space and data is not None and is_wide(data):
             space["components"] = Choices(choices=[0, few_components(data.classes)])
         return space
 
     @classmethod
     def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
         starts = super().starts(given, data)
-        if data is None or not is_wide(data):
+        if data is None or not is_wide(data) or given.get("adapt") in ("never", "shares"):
             return starts
         reduced: dict[str, Value] = {"components": few_components(data.classes)}
         smooth = {name: value for name, value in SMOOTH.items() if name in cls.model_fields}

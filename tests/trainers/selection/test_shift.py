@@ -71,7 +71,8 @@ def test_chosen_settings_are_run_and_not_adapting_is_among_the_starts():
     assert params.resolve({"preprocess": "standardize"}, None).adapt == "auto"
     assert params.resolve({"gamma_d": 3.0}, None).adapt == "always"
     assert params.model_validate({}).adapt == "always"  # as in a stored model that predates it
-    assert params.resolve(params.starts({}, None)[0], None).active() == {"adapt": "never"}
+    assert {"adapt": "never"} in params.starts({}, None)
+    assert not params.default_space({"adapt": "never"}, None)
 
 
 def test_missing_classes_are_told_and_their_shares_estimated():
