@@ -131,21 +131,28 @@ def dry_run(found: DryRun) -> None:
 
 def trials(found: list[Trial], of: Experiment) -> None:
     metrics = [metric for metric in of.metrics if metric.name != "seconds"]
-    spaces = {c.trainer: c.space for c in of.candidates} if of.candidates[1:] else None
+    # A trainer may try settings of its own that lie outside its space.
+    varied = {c.trainer: dict.fromkeys(c.space) for c in of.candidates}
+    defaults = {c.trainer: c.defaults for c in of.candidates}
+    for one in found:
+        usual = defaults[one.trainer]
+        varied[one.trainer] |= {n: None for n, v in one.params.items() if v != usual.get(n, v)}
+    several = len(varied) > 1
 
     def row(trial: Trial) -> Iterator[object]:
         yield from (trial.number, trial.state)
         yield from (score(metric, trial.metrics.get(metric.name)) for metric in metrics)
-        if spaces:
-            searched = spaces.get(trial.trainer, ())
-            yield from (trial.trainer, {n: v for n, v in trial.params.items() if n in searched})
-        yield from map(trial.params.get, of.space)
+        names = varied[trial.trainer]
+        if several:
+            yield from (trial.trainer, {n: v for n, v in trial.params.items() if n in names})
+        else:
+            yield from map(trial.params.get, names)
         yield from (trial.steps, duration(trial.seconds))
         role = "defaults" if trial.role == "defaults" else None
         yield trial.reason or (role if trial.confirms is None else f"re-runs {trial.confirms}")
 
-    varied = ["trainer", "parameters"] if spaces else of.space
-    header = ["trial", "state", *(m.name for m in metrics), *varied, "steps", "time", "note"]
+    middle = ["trainer", "parameters"] if several else varied[of.candidates[0].trainer]
+    header = ["trial", "state", *(m.name for m in metrics), *middle, "steps", "time", "note"]
     table(header, (list(row(trial)) for trial in found))
 
 
