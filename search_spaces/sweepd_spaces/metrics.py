@@ -19,6 +19,8 @@ class Metric(BaseModel):
     high: float | None = None
     percent: bool = False
     """It is a fraction, written as a percentage, and its differences as points."""
+    gain: bool = False
+    """It is itself a difference, and is written as one."""
     needs: Literal["labels", "probabilities"] | None = Field(None, exclude=True)
     """What `function` takes as predictions: class indices, or (rows, classes)."""
     function: str | None = Field(None, exclude=True)
@@ -76,4 +78,4 @@ METRICS = {metric.name: metric for metric in _DECLARED}
 """Those computed from predictions. Each can be an objective, and is in every test score."""
 
 SECONDS = Metric(name="seconds", label="seconds", goal="minimize", low=0)
-LABEL_FREE = Metric(name="label_free_score", label="label-free score", goal="maximize")
+LABEL_FREE = Metric(name="label_free_score", label="label-free score", goal="maximize", gain=True)

@@ -32,12 +32,14 @@ class Simulation:
         upgrade_files(self.home, self.database, self.datasets)
         self.scripts = ScriptStore(self.home.scripts, allowed=True)
         self.lifecycle = Lifecycle(self.home, self.database, self.datasets, self.scripts, self)
-        self._executor = partial(SimulatedExecutor, nodes or [TrialResources(cpus, 0, 16)], script)
+        self.new_executor = partial(
+            SimulatedExecutor, nodes or [TrialResources(cpus, 0, 16)], script
+        )
         self.restart()
 
     def restart(self):
         """As if the scheduler had been killed."""
-        self.executor, self.told = self._executor(), []
+        self.executor, self.told = self.new_executor(), []
         self.scheduler = Scheduler(
             self.home,
             self.database,

@@ -153,7 +153,7 @@ class Resolved(BaseModel):
                 oracle = " (oracle)" * (self.selection == "oracle")
                 return mean.model_copy(update={"label": label + oracle})
             if name == LABEL_FREE.name:
-                return LABEL_FREE
+                return LABEL_FREE.model_copy(update={"percent": METRICS[self.metrics[0]].percent})
             for metric in METRICS.values():
                 if name == mean_metric(self.selection, metric.name):
                     return metric.model_copy(update={"label": f"{self.selection} {metric.label}"})

@@ -34,6 +34,8 @@ def counted(count: int, noun: str) -> str:
 def score(metric: Metric, given: float | None) -> str:
     if given is None:
         return MISSING
+    if metric.gain:
+        return difference(metric, round(given, 3) + 0.0) + unit(metric)
     if metric.percent:
         return percent(given)
     return f"{given:.3f}" if metric.high == 1 else value(given + 0.0)

@@ -113,9 +113,9 @@ class SimulatedExecutor:
         launched.listener.on_lost("the simulated worker died", None)
 
     def poll(self, timeout: float, wake: threading.Event) -> None:
-        self._now = min(self._now + timeout, self._due[0][0] if self._due else float("inf"))
+        self._now += max(0, min(timeout, self._due[0][0] - self._now)) if self._due else timeout
         for _ in range(len(self._due)):
-            if not self._due or self._due[0][0] > self._now:
+            if not self._due or self._due[0][0] > self._now + 1e-9:
                 break
             _, _, launched, report = heapq.heappop(self._due)
             if launched in self.running and launched.listener.on_report(report):
