@@ -15,10 +15,10 @@ from sweepd_trainers.contract import Array
 
 CENTRE = 1.5
 """The log odds of confidence at which the intercept stands."""
-INTERCEPT, INTERCEPT_DEVIATION = 1.2, 1.1
-SLOPE, SLOPE_DEVIATION = 0.8, 0.35
+INTERCEPT, INTERCEPT_DEVIATION = 1.7, 1.3
+SLOPE, SLOPE_DEVIATION = 1.2, 0.55
 """Their Gaussian priors."""
-UNLIKE = 1.0
+UNLIKE = 1.5
 """Over the root of the labels' number: the log odds by which the other rows may differ besides."""
 LEVELS = 24
 DRAWS = 4000
@@ -39,7 +39,8 @@ class Checked:
 
 
 def accuracy(pairs: Sequence[Checked]) -> tuple[float, float, float]:
-    """The mean over the pairs, and its 95% interval."""
+    """The mean over the pairs, and its 95% interval. On a small target the rows that are left
+    are easier than those that were asked, so the interval is made to hold for them alone too."""
     rng = np.random.default_rng(0)
     odds = [logit(pair.confidence.clip(0.02, 0.995)) - CENTRE for pair in pairs]
     labelled = np.concatenate([own[pair.given] for own, pair in zip(odds, pairs, strict=True)])
@@ -49,16 +50,17 @@ def accuracy(pairs: Sequence[Checked]) -> tuple[float, float, float]:
     informed = _draws(labelled, right, 1 / repeats[row], rng)
     informed[0] += rng.normal(0, UNLIKE / np.sqrt(len(repeats)), DRAWS)
     uninformed = _draws(labelled[:0], right[:0], labelled[:0], rng)
-    total = np.zeros(DRAWS)
+    overall, unlabelled = np.zeros((2, DRAWS))
     for own, pair in zip(odds, pairs, strict=True):
         intercept, slope = informed if len(pair.given) else uninformed
-        total += pair.right.sum() / len(own)
-        rest = np.sort(np.delete(own, pair.given))
+        rest, count = np.sort(np.delete(own, pair.given)), np.zeros(DRAWS)
         for level in np.array_split(rest, min(LEVELS, len(rest))) if len(rest) else ():
-            chance = expit(intercept + slope * level.mean())
-            total += rng.binomial(len(level), chance) / len(own)
-    low, high = np.quantile(total / len(pairs), [0.025, 0.975], method="nearest")
-    return float(np.clip(total.mean() / len(pairs), low, high)), float(low), float(high)
+            count += rng.binomial(len(level), expit(intercept + slope * level.mean()))
+        overall += (count + pair.right.sum()) / len(own)
+        unlabelled += count / len(rest) if len(rest) else pair.right.mean()
+    ends = np.quantile([overall, unlabelled], [0.025, 0.975], axis=1) / len(pairs)
+    low, high = float(ends[0].min()), float(ends[1].max())
+    return float(np.clip(overall.mean() / len(pairs), low, high)), low, high
 
 
 def _draws(odds: Array, right: Array, weight: Array, rng: np.random.Generator) -> Array:
