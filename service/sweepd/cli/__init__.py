@@ -13,6 +13,7 @@ from sweepd.cli import (
     doctor,
     exits,
     experiments,
+    labels,
     node,
     papers,
     results,
@@ -33,7 +34,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (papers, experiments, convert, results, system, doctor, team):
+for module in (papers, experiments, convert, results, labels, system, doctor, team):
     app.add_typer(module.app)
 app.add_typer(papers.figures, name="figures")
 app.add_typer(datasets.app, name="datasets")

@@ -15,53 +15,70 @@ from sweepd.errors import Conflict, Invalid
 from sweepd.views.labels import Label, Question, RowDetails
 
 SKIP, BACK, STOP = "", "<", "."
+ROUND = 5
 IMAGE_SIDE = 48
 """In characters, each two pixels high."""
 SHOWN_VALUES = 60
 
 
 def ask(client: Labels, key: str, count: int) -> None:
-    """A skipped row is replaced by another. What was typed is sent however the asking ends."""
-    if count > limits.QUESTIONS:
-        raise Invalid(f"--count is at most {limits.QUESTIONS}; ask again for more")
-    rows = client.questions(key, min(2 * count + 10, limits.QUESTIONS), details=True)
+    """A few rows at a time, so that each answer sharpens the later questions. A skipped row is
+    replaced by another. What was typed is stored however the asking ends."""
+    rows: list[Question] = []
+    answers: dict[int, Label] = {}
+    stored: dict[int, Label] = {}
+
+    def store() -> None:
+        if new := [(rows[i].task, rows[i].row, a) for i, a in answers.items() - stored.items()]:
+            client.add_labels(key, new)
+        for i in stored.keys() - answers.keys():
+            client.remove_label(key, rows[i].row, rows[i].task)
+        stored.clear()
+        stored.update(answers)
+
+    def more() -> list[Question]:
+        store()
+        wanted = min(len(rows) - len(answers) + ROUND, limits.QUESTIONS)
+        seen = {(row.task, row.row) for row in rows}
+        found = client.questions(key, wanted, details=True)
+        return [row for row in found if (row.task, row.row) not in seen][:ROUND]
+
+    rows += more()
     if not rows:
         raise Conflict("every target row has a label already")
     classes, at = client.labels(key).classes, 0
-    answers: dict[int, Label] = {}
     output.note(f"Classes: {', '.join(map(output.cell, classes))}")
     output.note(f"Type a class or its start. Enter skips, {BACK} goes back, {STOP} stops.", "dim")
     try:
-        while len(answers) < count and at < len(rows):
+        while at < len(rows):
             _show(rows[at], f"{len(answers) + 1} of {count}")
-            while len(found := _matching(typed := _typed(), classes)) != 1:
-                if typed in (SKIP, BACK, STOP):
-                    break
-                choices = ", ".join(map(output.cell, found or classes))
-                output.note(f"{typed!r} names no one class; type one of {choices}", "yellow")
-            if len(found) == 1:
-                answers[at] = found[0]
-            elif typed == BACK:
-                answers.pop(at := max(at - 1, 0), None)
-                continue
-            elif typed == STOP:
+            found, command = _answer(classes)
+            if found is not None:
+                answers[at] = found
+            if command == STOP or len(answers) == count:
                 break
-            at += 1
-    except EOFError:
-        pass
+            if command == BACK:
+                answers.pop(at := max(at - 1, 0), None)
+            elif (at := at + 1) == len(rows):
+                rows += more()
     finally:
-        if answers:
-            client.add_labels(key, [(rows[i].task, rows[i].row, a) for i, a in answers.items()])
-            output.note(f"Stored {len(answers)} label{'s' * (len(answers) > 1)}.")
+        store()
     if not answers:
         raise Invalid("no label was typed, so nothing has changed")
 
 
-def _typed() -> str:
-    output.console(stderr=True).print("label> ", end="")
-    if not (line := sys.stdin.readline()):
-        raise EOFError
-    return line.strip()
+def _answer(classes: Sequence[Label]) -> tuple[Label | None, str | None]:
+    """A class, or else a command."""
+    while True:
+        output.err.print("label> ", end="")
+        if not (line := sys.stdin.readline()):
+            return None, STOP
+        if len(found := _matching(typed := line.strip(), classes)) == 1:
+            return found[0], None
+        if typed in (SKIP, BACK, STOP):
+            return None, typed
+        choices = ", ".join(map(output.cell, found or classes))
+        output.note(f"{typed!r} names no one class; type one of {choices}", "yellow")
 
 
 def _matching(typed: str, classes: Sequence[Label]) -> list[Label]:

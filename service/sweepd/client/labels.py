@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
 from sweepd.client.experiments import Experiments, Key, of
 from sweepd.client.uploads import UploadPart, as_json, packed
@@ -11,7 +11,6 @@ from sweepd.errors import Invalid
 from sweepd.spec import parsing
 from sweepd.views import Experiment, GivenLabels, LabelledRow, Question, Questions
 
-SheetFormat = Literal["csv", "xlsx"]
 _KEYS = ("task", "row", "label")
 
 
@@ -21,10 +20,8 @@ class Labels(Experiments):
         params = {"count": count, "details": details}
         return self._read(Questions, of(experiment, "questions"), params=params).items
 
-    def questions_sheet(
-        self, experiment: Key, count: int = 20, format: SheetFormat = "csv"
-    ) -> bytes:
-        """A file with an empty column `label`, to fill in and give to `add_labels`."""
+    def questions_sheet(self, experiment: Key, count: int = 20, format: str = "csv") -> bytes:
+        """A csv or xlsx file with an empty column `label`, to fill in and give to `add_labels`."""
         params = {"count": count, "format": format}
         return self._request("GET", of(experiment, "questions"), params=params).content
 
@@ -32,7 +29,7 @@ class Labels(Experiments):
         """The labels given so far, and the classes."""
         return self._read(GivenLabels, of(experiment, "labels"), params={"details": details})
 
-    def labels_sheet(self, experiment: Key, format: SheetFormat = "csv") -> bytes:
+    def labels_sheet(self, experiment: Key, format: str = "csv") -> bytes:
         return self._request("GET", of(experiment, "labels"), params={"format": format}).content
 
     def add_labels(self, experiment: Key, labels: Any, **options: Any) -> Experiment:

@@ -8,7 +8,8 @@ from pydantic import TypeAdapter
 
 from sweepd import limits
 from sweepd.client import analysis
-from sweepd.client.experiments import Experiments, Key, of
+from sweepd.client.experiments import Key, of
+from sweepd.client.labels import Labels
 from sweepd.client.uploads import Sent, as_json, packed, prediction_parts
 from sweepd.data.parts import ReadOptions
 from sweepd.errors import Invalid
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Results(Experiments):
+class Results(Labels):
     def trials(
         self,
         experiment: Key,
