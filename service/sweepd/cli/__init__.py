@@ -17,6 +17,7 @@ from sweepd.cli import (
     node,
     papers,
     results,
+    scripts,
     startup,
     system,
     team,
@@ -38,6 +39,7 @@ for module in (papers, experiments, convert, results, labels, system, doctor, te
     app.add_typer(module.app)
 app.add_typer(papers.figures, name="figures")
 app.add_typer(datasets.app, name="datasets")
+app.add_typer(scripts.app, name="scripts")
 app.add_typer(team.tokens, name="tokens")
 app.add_typer(node.app, name="node")
 

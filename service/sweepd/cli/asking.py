@@ -70,7 +70,7 @@ def ask(client: Labels, key: str, count: int) -> None:
 def _answer(classes: Sequence[Label]) -> tuple[Label | None, str | None]:
     """A class, or else a command."""
     while True:
-        output.err.print("label> ", end="")
+        output.console(stderr=True).print("label> ", end="")
         if not (line := sys.stdin.readline()):
             return None, STOP
         if len(found := _matching(typed := line.strip(), classes)) == 1:

@@ -40,6 +40,10 @@ def best(
     inside = None
     if experiment.spec.space is not None and candidate.outside(winner.trial.params):
         inside = next((e for e in others if not candidate.outside(e.trial.params)), None)
+    if result and result.labels:  # the search's scores no longer say which came next, or as near
+        second = result.members[1:2]
+        runner_up = next((e for e in others if e.model_trial.number in second), None)
+        ties, inside = [], None
     confirmation = None
     if winner.runs:
         confirmation = Confirmation(
@@ -74,6 +78,9 @@ def best(
         | (result.notes if result else {}),
         test=result.test if result else None,
         baselines=result.baselines if result else [],
+        labels=result.labels if result else 0,
+        estimate=result.estimate if result else None,
+        test_without_labels=result.test_without_labels if result else None,
         members=result.members if result else [],
         refit=bool(result and result.refit),
         defaults=defaults and _contender(defaults, result.defaults_test if result else None),
@@ -103,7 +110,7 @@ def best_spec(connection: Connection, experiment: ExperimentRecord) -> dict[str,
     kept = {k: v for k, v in written.items() if k in ("data", "objectives", "resources")}
     if experiment.resolved.tasks:
         kept["selection"] = experiment.resolved.selection
-    if result and (result.refit or "refit" in written):
+    if result and not result.labels and (result.refit or "refit" in written):
         kept["refit"] = result.refit
     return {
         "name": f"{experiment.name[:190]}-best",

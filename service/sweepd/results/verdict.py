@@ -2,6 +2,7 @@
 
 from sweepd.records import Baseline, ExperimentRecord, Result, TestScore
 from sweepd.results import formatting
+from sweepd.results.labelled_verdict import rests_on_labels
 from sweepd.results.ranking import RankedTrial, Ranking, lead
 from sweepd.views import ORACLE_WARNING
 from sweepd_spaces.metrics import LABEL_FREE, METRICS, Metric
@@ -19,6 +20,9 @@ def verdict(
 ) -> str:
     """`inside` is the best configuration within the spec's space, if the winner lies outside."""
     resolved, winner, result = experiment.resolved, ranking.entries[0], ranking.result
+    if result and result.labels:
+        tested = [_against_baselines(experiment, result), _uneven(result)] if result.test else []
+        return " ".join(filter(None, [rests_on_labels(experiment, ranking, result), *tested]))
     noisy = resolved.candidate(winner.trial.trainer).stochastic and not winner.runs
     sentences = [
         ORACLE_WARNING if resolved.selection == "oracle" else None,

@@ -6,14 +6,29 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from sweepd.data.splits.splits import Splits
 from sweepd.data.store import DatasetStore
 from sweepd.errors import Conflict
 from sweepd.experiments.scripts import seed_parameter
 from sweepd.records import ExperimentRecord, Result, TrialRecord, now
+from sweepd.results.given_labels import target_labels
 from sweepd.results.ranking import Ranking
+from sweepd.store import labels
+from sweepd.store.database import Database
 from sweepd.store.files import MODEL, OUTPUTS, ExperimentFiles
-from sweepd.worker.messages import Report, ResultJob, ScriptJob, SharedCode, SharedProblem, TrialJob
+from sweepd.worker.messages import (
+    LabelsJob,
+    Report,
+    ResultJob,
+    ScriptJob,
+    SharedCode,
+    SharedProblem,
+    TrialJob,
+)
 from sweepd_spaces.declaration import mean_metric
+
+QUICK_SECONDS = 5
+"""Of a trial that may be trained again for a lesser part in a choice by labels."""
 
 
 def trial_job(
@@ -56,6 +71,7 @@ def result_job(
     problem: SharedProblem | None,
     files: ExperimentFiles,
     datasets: DatasetStore,
+    database: Database,
 ) -> ResultJob | Report:
     """Reads the trials' files, so call it in the background. With no data set there is nothing
     for a worker to do, and the answer is its report."""
@@ -93,6 +109,7 @@ def result_job(
                     confirms=run.confirms,
                 )
                 entries.append(entry)
+    splits = files.read_splits(datasets, record.dataset)
     return ResultJob(
         **_common(record, "result", winner.trial.trainer, problem),
         draft=draft,
@@ -102,7 +119,24 @@ def result_job(
         auto=_may_average(record),
         refit=record.spec.refit,
         baselines=record.resolved.baselines,
-        truth=files.read_splits(datasets, record.dataset).truth(),
+        truth=splits.truth(),
+        labels=_labels_job(record, ranking, splits, database),
+    )
+
+
+def _labels_job(
+    record: ExperimentRecord, ranking: Ranking, splits: Splits, database: Database
+) -> LabelsJob | None:
+    """Labels that come after these are read give a new revision, and so a new job."""
+    with database.read() as connection:
+        if not (given := labels.find(connection, record.id)):
+            return None
+    runs = [entry.model_trial for entry in ranking.entries]
+    return LabelsJob(
+        labels=target_labels(splits, given),
+        classes=[splits.dataset.manifest.classes[i] for i in sorted({r.label for r in given})],
+        slow={run.number for run in runs if run.seconds > QUICK_SECONDS},
+        defaults={name: entry.model_trial.number for name, entry in ranking.defaults.items()},
     )
 
 

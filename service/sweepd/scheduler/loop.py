@@ -48,6 +48,7 @@ class Scheduler:
         self._services = RunnerServices(
             home,
             DatasetStore(home.datasets),
+            database,
             executor,
             background,
             self._changed.add,

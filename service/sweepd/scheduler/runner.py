@@ -31,7 +31,7 @@ from sweepd.scheduler.pending_writes import PendingWrites
 from sweepd.scheduler.trial_files import TrialFiles
 from sweepd.search.queue import TrialQueue
 from sweepd.store import events, experiments, trials
-from sweepd.store.database import Connection
+from sweepd.store.database import Connection, Database
 from sweepd.store.files import CHECKPOINT, MODEL, OUTPUTS, ExperimentFiles
 from sweepd.store.scripts import NOT_ALLOWED
 from sweepd.worker.messages import Job, Report, ResultJob, SharedCode, SharedProblem
@@ -53,6 +53,7 @@ class RunnerServices:
 
     home: Home
     datasets: DatasetStore
+    database: Database
     executor: Executor
     background: futures.Executor
     changed: Callable[[str], None]
@@ -405,8 +406,9 @@ class ExperimentRunner:
 
     def _prepare_result(self, problem: SharedProblem | None) -> None:
         choice = self.record, self._ranking, self.queue.size
+        stores = self._services.datasets, self._services.database
         self._result_job = self._result_job or self._services.background.submit(
-            jobs.result_job, *choice, problem, self._files, self._services.datasets
+            jobs.result_job, *choice, problem, self._files, *stores
         )
         if self._result_job.done() and isinstance(report := self._result_job.result(), Report):
             self._take_result(report)

@@ -52,9 +52,14 @@ def finalize(job: ResultJob, context: Context) -> Report:
         "refit": finished.refit,
         "notes": finished.notes,
     }
-    return Report(
+    report = Report(
         ending="completed",
         model=finished.model,
         outputs=finished.outputs.to_bytes(),
         result=job.draft.model_copy(update=made),
     )
+    if job.labels is None:
+        return report
+    from sweepd.worker.labelled_result import relabelled
+
+    return relabelled(job, request, finished, report, context)

@@ -7,8 +7,9 @@ from typing import Any, Protocol
 from sweepd.records import Result, TrialState
 from sweepd_spaces import Objective, Value
 from sweepd_spaces.declaration import Selection
+from sweepd_trainers.active.pool import TargetLabels
 from sweepd_trainers.cache import Cache
-from sweepd_trainers.problem import LearningProblem
+from sweepd_trainers.problem import Label, LearningProblem
 
 CHECKPOINT_BYTES_A_SECOND = 20 * 2**20
 """A checkpoint follows a step once a second of work, or more for a large one, is at stake."""
@@ -77,6 +78,19 @@ class ScriptJob(TrialJob):
 
 
 @dataclass(frozen=True, repr=False)
+class LabelsJob:
+    """What a result needs beside, once the user has labelled target rows."""
+
+    labels: TargetLabels
+    classes: list[Label]
+    """Those that the labels name."""
+    slow: set[int]
+    """The runs that would take long to train again."""
+    defaults: dict[str, int]
+    """The run that stands for each trainer's defaults."""
+
+
+@dataclass(frozen=True, repr=False)
 class ResultJob(Job):
     """Make the final model and the baselines, and only then test them."""
 
@@ -92,6 +106,7 @@ class ResultJob(Job):
     refit: bool | None
     baselines: list[str]
     truth: Any
+    labels: LabelsJob | None = None
 
 
 @dataclass(repr=False)  # Tune formats each result for its debug log, models and all.
