@@ -3,6 +3,7 @@
 import pytest
 
 from sweepd.errors import Invalid
+from sweepd.scheduler.simulated import Immediately
 from sweepd.spec import Extension
 
 
@@ -60,6 +61,20 @@ def test_an_extension_that_would_run_nothing_says_why(cluster, spec, ended, more
     with pytest.raises(Invalid, match=says) as refusal:
         sim.extend(key, **more)
     assert refusal.value.problems[0]["field"] == field
+
+
+@pytest.mark.parametrize("asks", range(1, 7))
+def test_background_work_is_noticed_whenever_it_ends(cluster, monkeypatch, asks):
+    submit = Immediately.submit
+
+    def late(*arguments):
+        future, answers = submit(*arguments), iter([False] * asks)
+        future.done = lambda: next(answers, True)
+        return future
+
+    monkeypatch.setattr(Immediately, "submit", late)
+    sim = cluster(1)
+    assert sim.experiment(sim.run(trainer="probe", budget={"trials": 8})).results == 1
 
 
 def test_a_repeated_request_extends_once(cluster):

@@ -23,6 +23,7 @@ from sweepd.worker.messages import Job, WorkerSettings
 from sweepd_trainers.problem import LearningProblem
 
 USUAL = TrialResources(cpu=1)
+PREPARE_SECONDS = 1
 IDLE_SECONDS = 60
 """After this an idle worker gives its resources back, but for the embedded Ray's usual kind."""
 
@@ -68,6 +69,8 @@ class RayExecutor:
 
     def survey(self, wanted: Callable[[], list[TrialResources]]) -> Cluster:
         self._tune.release_idle(IDLE_SECONDS, None if self._settings.ray_address else USUAL)
+        if not self._tune.busy:
+            self._tune.prepare_idle(PREPARE_SECONDS)
         if self._settings.autoscaling and (slots := wanted()) != self._requested:
             self._requested = slots
             cluster.request(slots)

@@ -8,7 +8,7 @@ and is driven by the scheduler instead. It overrides private methods, hence the 
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import ray
 from ray.air.execution import PlacementGroupResourceManager
@@ -119,6 +119,7 @@ class TuneRun(TuneController):
         # leaves idle those that it has ready. It also holds the server's cloud credentials.
         self._class_cache = {SweepdWorker: ray.remote(SweepdWorker)}
         self._idle: dict[TrackedActor, _Idle] = {}
+        self._prepared: WeakSet[TrackedActor] = WeakSet()
         self._identities: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()
         self._unplaced_since: float | None = None
 
@@ -158,6 +159,14 @@ class TuneRun(TuneController):
         for actor, idle in list(self._idle.items()):
             if idle.resources != keep and time.monotonic() - idle.since > seconds:
                 self._kill_actor(actor)
+
+    def prepare_idle(self, seconds: float) -> None:
+        for tracked, idle in self._idle.items():
+            if tracked not in self._prepared and time.monotonic() - idle.since > seconds:
+                self._prepared.add(tracked)
+                self._actor_manager.schedule_actor_task(
+                    tracked, "prepare", on_error=lambda *_: None
+                )
 
     def poll(self, timeout: float) -> None:
         """Handle at most one event."""

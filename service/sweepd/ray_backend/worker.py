@@ -61,6 +61,12 @@ class SweepdWorker(tune.Trainable):
             self._reports = execute(job, replace(self._context, progress=self._phases))
         return self.train()
 
+    def prepare(self) -> None:
+        """While it is idle anyway, import what every result needs."""
+        with importing():
+            importlib.import_module("sklearn.ensemble")
+            importlib.import_module("sweepd.worker.finalize")
+
     def halt(self) -> None:
         """Let go of a job that is not to go on, with its memory and its processes."""
         self._reports = iter(())

@@ -104,12 +104,10 @@ class Scheduler:
         attended = {key: self._runners[key] for key in self._changed & self._runners.keys()}
         self._changed.clear()
         for runner in attended.values():
-            waiting = runner.in_background
+            runner.background.look()
             with runner.guarded():
                 runner.advance()
             self._update(runner)
-            if waiting or runner.in_background:
-                self._changed.add(runner.id)
         if not (self._trouble or self._cramped):
             self._share.allot(self._executor.idle_workers(), lambda key: self._start(key, attended))
         try:
@@ -183,6 +181,8 @@ class Scheduler:
 
     def _update(self, runner: ExperimentRunner) -> None:
         self._share.update(runner.id, runner.claim(), self._executor.now())
+        if runner.background.unseen:
+            self._changed.add(runner.id)
         (self._busy.add if runner.busy else self._busy.discard)(runner.id)
 
     def _start(self, key: str, attended: dict[str, ExperimentRunner]) -> bool:

@@ -25,6 +25,7 @@ from sweepd.results import formatting
 from sweepd.results.ranking import Ranking, rank
 from sweepd.scheduler import jobs
 from sweepd.scheduler.attempt import Attempt
+from sweepd.scheduler.background import BackgroundWork
 from sweepd.scheduler.executor import Executor, Phase
 from sweepd.scheduler.fair_share import Claim
 from sweepd.scheduler.pending_writes import PendingWrites
@@ -78,7 +79,8 @@ class ExperimentRunner:
         self.pending = PendingWrites(record.id)
         self._trial_files = TrialFiles(record, self._files, self.pending)
         stored, curves = trials.page(connection, self.id), events.curves(connection, self.id)
-        self.queue = TrialQueue(record, stored, curves, services.background)
+        self.background = BackgroundWork(services.background)
+        self.queue = TrialQueue(record, stored, curves, self.background)
         for trial in self.queue.queued:
             self.pending.record(trial)
         self._ranking = self._rank()
@@ -101,12 +103,6 @@ class ExperimentRunner:
     @property
     def busy(self) -> bool:
         return bool(self._attempts)
-
-    @property
-    def in_background(self) -> bool:
-        """Whether it waits for work on another thread, of whose end nobody is told."""
-        started = (future for future in (self._problem, self._result_job) if future)
-        return self.queue.thinking or not all(future.done() for future in started)
 
     @property
     def over(self) -> bool:
@@ -168,7 +164,7 @@ class ExperimentRunner:
                 self._kill(attempt, "cancelled", self._ending.reason)
         if self._paused or self._concluded:
             return
-        self._problem = self._problem or self._services.background.submit(self._load)
+        self._problem = self._problem or self.background.submit(self._load)
         if not self._problem.done():
             return
         problem = self._problem.result()
@@ -407,7 +403,7 @@ class ExperimentRunner:
     def _prepare_result(self, problem: SharedProblem | None) -> None:
         choice = self.record, self._ranking, self.queue.size
         stores = self._services.datasets, self._services.database
-        self._result_job = self._result_job or self._services.background.submit(
+        self._result_job = self._result_job or self.background.submit(
             jobs.result_job, *choice, problem, self._files, *stores
         )
         if self._result_job.done() and isinstance(report := self._result_job.result(), Report):

@@ -28,7 +28,7 @@ def finalize(job: ResultJob, context: Context) -> Report:
         return (evaluate(tested, job.truth, intervals=False) or {})["accuracy"]
 
     def test(tested: Outputs, run: int | None = None) -> TestScore | None:
-        if (scores := evaluate(tested, job.truth)) is None:
+        if (scores := evaluate(tested, job.truth, intervals=run is not None)) is None:
             return None
         # A seed that gave no outputs diverged or failed.
         seeds = [
