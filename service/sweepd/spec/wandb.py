@@ -2,6 +2,7 @@
 
 import json
 import math
+import shlex
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 from typing import Any, Literal, NamedTuple
@@ -93,7 +94,8 @@ def convert(document: Any, trainer: str | None = None) -> Converted:
     with parsing.field_errors():
         if trainer is None and sweep.program:
             trainer = PureWindowsPath(sweep.program).stem  # which takes either slash
-            notes.append(f"store the program first: sweepd scripts add {trainer} {sweep.program}")
+            command = shlex.join(["sweepd", "scripts", "add", trainer, sweep.program])
+            notes.append(f"store the program first: {command}")
         if trainer is None:
             raise FieldError("program", None, "it names the trainer; add it, or give --trainer")
         for name, parameter in _flattened(sweep.parameters):
