@@ -43,7 +43,7 @@ def long_sweep():
         (b - a).total_seconds() * 2 for a, b in ((ends[0], ends[500]), (ends[-501], ends[-1]))
     )
     print(
-        f"5,000 TPE trials in {total:.0f} s: "
+        f"5,000 trials in {total:.0f} s: "
         f"{first:.1f} ms a trial in the first 500, {last:.1f} in the last"
     )
 
