@@ -10,10 +10,12 @@ import argparse
 import pickle
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from sklearn.preprocessing import StandardScaler
 
 from benchmarks.label_free.__main__ import GROUPS
 from benchmarks.label_free.families import FAMILIES
@@ -24,16 +26,11 @@ from sweepd_spaces.metrics import METRICS
 from sweepd_trainers.active import estimate, questions
 from sweepd_trainers.active.pair import fit_pair, heaviest
 from sweepd_trainers.active.pool import Pool, TargetLabels
+from sweepd_trainers.baselines.logistic import solve
+from sweepd_trainers.calibration import softmax
 from sweepd_trainers.encoder import Encoder
 from sweepd_trainers.metrics import Scorer
 from sweepd_trainers.problem import LearningProblem
-
-WAYS = {
-    "one batch": {"batches": 1},
-    "four batches": {"batches": 4},
-    "random": {"batches": 0},
-    "one batch, `refit: false`": {"batches": 1, "refit": False},
-}
 
 
 @dataclass
@@ -104,19 +101,52 @@ def repeat(searched, count, seed, metric, batches, refit=True):
     right, confidence = predicted == truth, p[np.arange(len(p)), predicted]
     checked = estimate.Checked(confidence, pool.given, right[pool.given], pool.given)
     accuracy, low, high = estimate.accuracy([checked])
-    ours, theirs = (
-        Scorer(classes).by_task(metric, 0 * truth, truth, *answers).get(0, 0)
-        for answers in ((predicted, p), (before.predicted, before.scores))
-    )
+    theirs = score(searched, metric, before.predicted, before.scores)
     return {
         "before": theirs,
-        "gain": ours - theirs,
+        "gain": score(searched, metric, predicted, p) - theirs,
         "covered": low - 1e-9 <= right.mean() <= high + 1e-9,
         "unasked covered": low <= right[pool.unknown].mean() <= high,
         "width": high - low,
         "error": abs(accuracy - right.mean()),
         "bias": accuracy - right.mean(),
     }
+
+
+def usual(searched, count, seed, metric):
+    """The gain of what a user would do instead: logistic regression on the source and on random
+    target rows, which weigh half as much as it. Those rows are scored in five folds."""
+    part, truth, classes = searched.problem.parts[0], searched.truth, searched.problem.classes
+    source, target = searched.rows(part.train.index), searched.rows(part.test.index)
+    source, target = map(StandardScaler().fit(source).transform, (source, target))
+    asked = ask(searched, count, seed, batches=0)
+
+    def fitted(rows):
+        rows = rows[truth[rows] >= 0]
+        weight = np.repeat([1, len(source) / 2 / max(len(rows), 1)], [len(source), len(rows)])
+        x, y = np.vstack([source, target[rows]]), np.concatenate([part.train.y, truth[rows]])
+        slopes, bias = solve(x, y, len(classes), weight)
+        return softmax(target @ slopes + bias)
+
+    p, before = fitted(asked), searched.outputs[0].test
+    for fold in (asked[k::5] for k in range(5)):
+        p[fold] = fitted(np.setdiff1d(asked, fold))[fold]
+    ours = score(searched, metric, p.argmax(axis=1), p)
+    return {"gain": ours - score(searched, metric, before.predicted, before.scores)}
+
+
+def score(searched, metric, predicted, probabilities):
+    scorer, truth = Scorer(searched.problem.classes), searched.truth
+    return scorer.by_task(metric, 0 * truth, truth, predicted, probabilities).get(0, 0)
+
+
+WAYS = {
+    "one batch": partial(repeat, batches=1),
+    "four batches": partial(repeat, batches=4),
+    "random": partial(repeat, batches=0),
+    "`refit: false`": partial(repeat, batches=1, refit=False),
+    "logistic": usual,
+}
 
 
 def searches(family, keep, every):
@@ -136,7 +166,7 @@ def line(name, pairs, means):
     """`means` holds each way's figures as fractions."""
     first = means["one batch"]
     gains = " | ".join(f"{100 * way['gain']:+.1f}" for way in means.values())
-    covered = " / ".join(f"{100 * way['covered']:.0f}" for way in means.values())
+    covered = " / ".join(f"{100 * means[way]['covered']:.0f}" for way in list(means)[:3])
     return (
         f"| {name} | {pairs} | {100 * first['before']:.1f} | {gains} | {covered} "
         f"| {100 * first['unasked covered']:.0f} | {100 * first['width']:.0f} "
@@ -169,7 +199,7 @@ def main():
             pairs += 1
             for way, how in WAYS.items():
                 for seed in range(args.repeats):
-                    found[way].append(repeat(searched, args.count, seed, args.metric, **how))
+                    found[way].append(how(searched, args.count, seed, args.metric))
         if args.repeats:
             for way in WAYS:
                 families[way].append(averaged(found[way]))

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sweepd_trainers.active.correction import Correction, Scaling, covariance
+from sweepd_trainers.active.correction import Correction, Scaling, covariances
 from sweepd_trainers.active.pool import SAMPLE, Pool
 from sweepd_trainers.contract import Array
 from sweepd_trainers.encoder import Encoder
@@ -75,7 +75,7 @@ def _doubt(pool: Pool, rows: Array, known: int, z: Array) -> tuple[Array, Array]
         [np.sqrt(w) * _few(pool.probabilities(m, rows) - prior) for m, w in enumerate(pool.prior)],
         dtype=np.float32,
     )
-    moved = covariance(z, prior, z, prior) * np.outer(slope, slope)
+    moved = covariances(z, prior, z, prior)[0] * np.outer(slope, slope)
     return CORRECTION * moved + TRIALS * (differences @ differences.T), slope
 
 
