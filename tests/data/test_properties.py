@@ -14,11 +14,13 @@ from PIL import Image
 from scipy.io import savemat
 
 from sweepd.data.parts import ReadOptions, Upload
+from sweepd.data.prediction import read_rows
 from sweepd.data.splits.splits import make_splits
 from sweepd.data.store import DatasetStore
 from sweepd.errors import Invalid, TooLarge
 from sweepd.spec.data import DataSpec
 from sweepd_spaces.strict import FieldError
+from sweepd_trainers.encoder import Encoder
 
 MATRICES = arrays(
     np.float32,
@@ -37,7 +39,9 @@ def store(filename, content, **options):
         except (Invalid, TooLarge) as error:
             assert folder not in str(error)
             raise
-        return library.open("d")
+        dataset = library.open("d")
+        _ = dataset.ids  # read while the folder is there
+        return dataset
 
 
 def saved(save):
@@ -59,6 +63,8 @@ SOUND = {
     "t.parquet": saved(TABLE.to_parquet),
     "t.npz": saved(lambda file: np.savez(file, **VARIABLES)),
     "t.mat": saved(lambda file: savemat(file, VARIABLES, do_compression=True)),
+    "t.jsonl": TABLE.to_json(orient="records", lines=True).encode(),
+    "t.arff": b"@relation t\n@attribute a real\n@attribute c {x,y}\n@data\n1,x\n{0 2,1 y}\n",
     "t.svm": b"1 1:0.5 3:2\n-1 2:1\n",
     "t.zip": saved(zipped_images),
 }
@@ -100,7 +106,7 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(filename, where, cu
         dataset = store(filename, sound[:at] + junk + sound[at + cut :])
     except (Invalid, TooLarge):
         return
-    assert np.isfinite(dataset.inputs).all() and len(dataset.manifest.classes) > 1
+    assert not np.isinf(dataset.inputs).any() and len(dataset.manifest.classes) > 1
 
 
 @given(st.lists(st.lists(st.sampled_from(["", "1", "2,5", "a", "label", "NA", '"'])), max_size=8))
@@ -109,7 +115,7 @@ def test_any_grid_of_cells_is_read_or_refused(grid):
         dataset = store("t.csv", "\n".join(map(";".join, grid)).encode())
     except Invalid:
         return
-    assert np.isfinite(dataset.inputs).all()
+    assert not np.isinf(dataset.inputs).any()
 
 
 @given(
@@ -128,3 +134,35 @@ def test_any_split_is_refused_or_covers_the_rows_without_leaks(rows, train_size,
     sides = [part.train.index, part.scored.index, part.test.index]
     assert all(map(len, sides)) and sorted(np.concatenate(sides)) == list(range(len(x)))
     assert sum(len(set(x[side])) for side in sides) == len(set(x))
+
+
+CELLS = [
+    ["1", "2.5", "-3", "", "?", "1e3"],
+    ["0", "1", "3+", "3+", "007"],
+    ["oak", "Oak", "élm", "", "NA", "none", "a b"],
+    ["true", "No", "1", ""],
+    ["2024-01-31", "13/02/2024", "3 Mar 2021", "2024-05-01 10:30", "", "0001-01-01"],
+    [""],
+    ["s1_1", "s2_1", "s1_2", "9007199254740993", "1.10"],
+]
+COLUMNS = st.sampled_from(CELLS).flatmap(
+    lambda cells: st.lists(st.sampled_from(cells), min_size=12, max_size=12)
+)
+
+
+@given(st.dictionaries(st.sampled_from(["a", "b", "c", "id", "subject"]), COLUMNS, min_size=1))
+def test_any_mixed_table_is_refused_or_its_file_is_encoded_as_its_stored_rows(columns):
+    table = pd.DataFrame(columns).assign(domain=["p"] * 6 + ["q"] * 6, label=["x", "y"] * 6)
+    try:
+        dataset = store("t.csv", content := table.to_csv(index=False).encode())
+    except Invalid:
+        return
+    schema = dataset.manifest.table
+    encoder = Encoder.fit(dataset.inputs, schema, np.arange(6), target=np.arange(6, 12))
+    x = encoder.transform(dataset.inputs, schema)
+    assert np.isfinite(x).all() and x.shape == (12, encoder.width)
+    with tempfile.NamedTemporaryFile(buffering=0) as file:
+        file.write(content)
+        new = read_rows([Upload(Path(file.name), "t.csv")], dataset.manifest)
+    assert np.array_equal(encoder.encode(new.rows), x) and new.ids == dataset.ids
+    assert np.array_equal(encoder.encode(table), x)

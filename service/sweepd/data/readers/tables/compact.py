@@ -87,7 +87,8 @@ def _as_numbers(cells: pa.Array, mark: Mark) -> pa.Array | None:
     found = narrowed(values)
     # 007 and a card's number may be names, which must come back as they were spelled.
     if pa.types.is_integer(found.type):
-        return None if matches(cells, r"^0\d") else found
+        longer = cells.filter(pc.greater(pc.binary_length(cells), 1))
+        return None if matches(longer, r"^0\d") else found
     return None if np.nanmax(np.abs(values)) >= 2**53 else found
 
 

@@ -51,8 +51,7 @@ def find_start(file: str, head: Rows, reading: Reading) -> Start:
     body = [i for i, count in enumerate(numeric) if count] or [int(np.argmax(filled))]
     width, numbers = (np.percentile([n[i] for i in body], 75) for n in (filled, numeric))
     wide = [i for i, count in enumerate(filled) if count > width / 2]
-    gaps = [sum(cell.lower() in BLANKS[1:] for cell in row) for row in head]
-    data = next((i for i in wide if numeric[i] + gaps[i] > numbers / 2), len(head))
+    data = next((i for i in wide if numeric[i] + _gaps(head[i]) > numbers / 2), len(head))
     above = [i for i in wide if i < data]
     headed = reading.options.header
     if above and headed is not False:
@@ -87,6 +86,10 @@ def decimal_mark(columns: Sequence[pa.Array], reading: Reading, semicolons: bool
     if points != commas:
         return "." if points > commas else ","
     return "," if semicolons and matches(sample, r"^[^\pL]*\d,\d") else None
+
+
+def _gaps(row: Sequence[str]) -> int:
+    return sum(cell.lower() in BLANKS for cell in row if cell)
 
 
 def _has_label(row: Sequence[str], reading: Reading) -> bool:

@@ -40,7 +40,10 @@ def spelling_matters(names: Sequence[str], reading: Reading) -> list[bool]:
     if reading.known:
         named += [c.name for c in reading.known.table if c.kind != "number" or c.role != "feature"]
     keys = {*LABEL_NAMES, *DOMAIN_NAMES, *map(column_key, filter(None, named))}
-    return [column_key(name) in keys or bool(_ID.fullmatch(name)) for name in names]
+    return [
+        bool(column_key(name) in keys or _ID.fullmatch(name) or grouping.PERSON.fullmatch(name))
+        for name in names
+    ]
 
 
 class Roles:
