@@ -1,18 +1,16 @@
 """Tables: CSV and its relatives, Excel workbooks, Parquet, JSON records and ARFF."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sweepd.data.blocks import Block, Labels, Reading, listed
 from sweepd.data.parts import Upload
 from sweepd.data.readers import domains
-from sweepd.data.readers.tables import grouping, typed
-from sweepd.data.readers.tables.columns import Columns, held_pairs
+from sweepd.data.readers.tables import grouping, lacking, typed
+from sweepd.data.readers.tables.columns import Columns
 from sweepd.data.readers.tables.features import ColumnMatrix, matrices
 from sweepd.data.readers.tables.roles import Roles
 from sweepd.data.readers.tables.table import LABEL_NAMES, Table, distinct
@@ -48,7 +46,7 @@ def _read(uploads: Sequence[Upload], reading: Reading) -> list[Block]:
         columns.names.get(key or "") for key in (roles.label, roles.domain, roles.group, roles.id)
     )
     found = matrices(tables, features(reading.table), reading)
-    _count_blanks(found, roles.domains, reading)
+    lacking.count_blanks(found, roles.domains, reading)
     parts = zip(tables, found, roles.domains, strict=True)
     return [block for part in parts for block in _blocks(*part, roles)]
 
@@ -90,43 +88,6 @@ def _blocks(table: Table, x: ColumnMatrix, own: Labels, roles: Roles) -> Iterato
 def _ids(table: Table, key: str | None) -> pa.Array | None:
     cells = table.column(key)
     return trimmed(cells) if cells is not None and pa.types.is_floating(cells.type) else cells
-
-
-def _count_blanks(
-    found: Sequence[ColumnMatrix], places: Sequence[Labels], reading: Reading
-) -> None:
-    """Also notes the domains that lack a column, or share none of its categories with others."""
-    columns, lacking = features(reading.table), defaultdict(list)
-    names = list(dict.fromkeys(str(name) for place in places for name in place.values))
-    for i, column in enumerate(columns):
-        blanks = [is_blank(x.columns[i]) for x in found]
-        column.blanks = int(sum(map(np.count_nonzero, blanks)))
-        if not (column.blanks or column.kind == "category"):
-            continue
-        held: dict[str, set[int]] = {name: set() for name in names}
-        for x, place, blank in zip(found, places, blanks, strict=True):
-            codes = x.columns[i].fill_null(0).to_numpy() if column.kind == "category" else blank
-            for code, domain in held_pairs(codes[~blank], place.codes[~blank]):
-                held[str(place.values[domain])].add(code)
-        column.lacking = [name for name in names if not held[name]]
-        for name in column.lacking:
-            lacking[name].append(column.name)
-        if column.kind == "category":
-            _note_strangers(column, held, reading)
-    for name in list(lacking)[:5]:
-        reading.notes.append(f"Domain {name!r} has no value of {listed(lacking[name])}.")
-
-
-def _note_strangers(column: Column, held: dict[str, set[int]], reading: Reading) -> None:
-    for name, own in held.items():
-        others = set().union(*(codes for other, codes in held.items() if other != name))
-        if own and others and not own & others:
-            some = listed((column.categories[code] for code in sorted(own)), 3)
-            reading.notes.append(
-                f"Domain {name!r} shares no value of {column.name!r} ({some}) with the others; "
-                "check that they are spelled alike."
-            )
-            return
 
 
 def _rows_to_predict(tables: Sequence[Table], reading: Reading) -> list[Block]:

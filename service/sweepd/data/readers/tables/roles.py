@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from functools import cached_property
 from typing import cast
 
 import numpy as np
 
-from sweepd.data.blocks import Labels, Reading, listed
+from sweepd.data.blocks import Labels, Reading
 from sweepd.data.parts import SPLIT_WORDS
 from sweepd.data.readers import domains
-from sweepd.data.readers.tables import grouping, kinds, label_column
+from sweepd.data.readers.tables import grouping, kinds, label_column, lacking
 from sweepd.data.readers.tables.columns import SAMPLE_ROWS, Columns, codes, held_pairs
 from sweepd.data.readers.tables.table import DOMAIN_NAMES, LABEL_NAMES, Table, distinct
 from sweepd.errors import Invalid
@@ -274,30 +273,8 @@ class Roles:
             why = "; ".join([f"{c.name[:60]!r}: {c.reason}" for c in schema if c.reason][:5])
             raise Invalid(f"{columns.tables[0].file} has no column to learn from ({why})")
         for table in columns.tables:
-            self._check_lacking(table, features)
+            lacking.check(table, columns, features, self._kept)
         sites = [k for k in features if _SITES.fullmatch(k) and columns.kind(k) == "category"]
         if sites and not self._sampled_domains.any():
             name = columns.names[sites[0]]
             self._reading.notes.append(f"If {name!r} names the domains, give `domain_column`.")
-
-    def _check_lacking(self, table: Table, features: list[str]) -> None:
-        """A site may lack a column, but one that goes by two names would be lost to both."""
-        names = self._columns.names
-        if not (missing := [key for key in features if key not in table.by_key]):
-            return
-        if not table.headed or 2 * len(missing) > len(features):
-            raise Invalid(
-                f"{table.file} lacks the column {listed(names[key] for key in missing)}, which "
-                "other files have; add it, or leave it out of all with `ignore`"
-            )
-        for other in (t for t in self._columns.tables if t is not table):
-            own = [k for k in features if k in table.by_key and k not in other.by_key]
-            for key in (k for k in missing if k in other.by_key and k not in self._kept):
-                for twin in (k for k in own[:50] if k not in self._kept):
-                    alike = SequenceMatcher(None, key, twin).ratio() > 0.7 or key in twin
-                    if alike or twin in key or other.by_key[key] == table.by_key[twin]:
-                        raise Invalid(
-                            f"{other.file} has the column {names[key]!r} where {table.file} has "
-                            f"{names[twin]!r}; give them one name if they are one, or `keep` one "
-                            "if they are two"
-                        )
