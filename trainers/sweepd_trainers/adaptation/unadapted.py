@@ -24,8 +24,8 @@ ERRORS = 2.0
 """Standard errors by which bends must beat none, on rows that are left out."""
 UNIT_C = 10.0
 """Logistic regression's C on unit rows, which are short."""
-SHARES_PRECISION = 4.0
-"""The prior variance of a label, 1/4, over that of a change in a class's share, 1/16."""
+HIDDEN_SHIFT = 0.1
+"""A squared move between the classes' means that is put down to other causes even if none shows."""
 
 
 def fit(data: TrainingData, classes: int, context: Context, shares: bool) -> State:
@@ -155,8 +155,10 @@ def _pull(source: Array, y: Array, target: Array) -> float:
     whiten = axes / np.sqrt(variances)
     shift = x[len(y) :].mean(axis=0) - x[: len(y)].mean(axis=0)
     left = columns.unexplained(shift @ whiten, (means - means[0]) @ whiten)
-    noise = SHARES_PRECISION * (left + 0.05) / (max(rank - len(means) + 1, 0) + 1)
-    return noise / (1 + noise)
+    noise = HIDDEN_SHIFT + (left + 0.05) / (max(rank - len(means) + 1, 0) + 1)
+    # With a prior of variance 1 on the log odds, a rare class's share is expected to move less.
+    noise *= 4 * (1 - 1 / len(means)) / (1 - np.square(np.bincount(y) / len(y)).sum() or 1)
+    return float(noise / (1 + noise))
 
 
 def _share_ratios(p: Array, prior: Array, pull: float) -> Array:
