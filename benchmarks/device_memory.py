@@ -95,6 +95,8 @@ def measure(name, row, rows, tasks, given, gpu=False):
     )
     if "adapt" in declaration.params.model_fields:
         given = given | {"adapt": "always"}
+    if "adapt" in declaration.params.model_fields:
+        given = given | {"adapt": "always"}
     params = declaration.params.resolve(given, profile)
     neural = "epochs" in declaration.params.model_fields
     device = "cuda" if gpu else "meta" if neural else "cpu:0"

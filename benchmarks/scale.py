@@ -57,7 +57,7 @@ def measure(size, trainer_name, device):
     profile = DataProfile(
         kind="features", shape=(x[0].size,), classes=classes, rows=len(x), target_rows=len(target)
     )
-    params = declaration.params.resolve({}, profile)
+    params = declaration.params.resolve({"adapt": "always"}, profile)
     trainer = build(declaration, params, Shape(x.shape[1:], classes), Context(device=device))
     trainer.start(TrainingData(x, y, np.zeros_like(y), target))
     clock = time.process_time if device == "cpu" else time.perf_counter

@@ -26,10 +26,11 @@ TRIALS = 200
 GAMMAS = {f"gamma_{g}": {"low": 0.01, "high": 10, "log": True} for g in "maid"}
 SURF = {"dataset": "surf", "source": "caltech", "target": "amazon"}
 DIGITS = {"dataset": "mnist-usps", "source": "source", "target": "target"}
+AS_THE_PEER = {"adapt": "always", "components": 0}
 WORK = {
     "surf": {"trainer": "mtuda-rls", "data": SURF, "space": GAMMAS},
     "digits": {"trainer": "mtuda-rls", "data": DIGITS, "space": GAMMAS},
-    "default-space": {"trainer": "mtuda-rls", "data": SURF},
+    "default-space": {"trainer": "mtuda-rls", "data": SURF, "params": AS_THE_PEER},
     "svm": {"trainer": "mtuda-svm", "data": SURF, "space": GAMMAS},
     "empty": {},
 }

@@ -258,6 +258,27 @@ def groups_b():
     yield from _by_group("MASS/Boston", "medv > 21", "chas", 0, 1, "black")
 
 
+def groups_c():
+    yield from _by_group("Stat2Data/BlueJays", "Mass > 71", "Sex", 0, 1, "BirdID KnownSex")
+    yield from _by_group("dslabs/mice_weights", "diet", "sex", "F", "M", "gen litter")
+    yield from _by_group("dslabs/mice_weights", "body_weight > 35", "sex", "F", "M", "gen litter")
+    yield from _by_group("MASS/survey", "Height > 172", "Sex", "Female", "Male")
+    yield from _by_group("ggplot2/mpg", "hwy > 23", "drv", "f", "4", "manufacturer model")
+    yield from _by_group("ggplot2/midwest", "inmetro", "state", "IL", "OH", "PID county category")
+    yield from _by_group("ISLR/Hitters", "Salary > 420", "League", "A", "N", "NewLeague")
+    yield from _by_group("survival/pbc", "status > 1", "stage", 2, 4, "id time")
+    yield from _by_group(
+        "AER/CASchools", "read > 655", "grades", "KK-06", "KK-08", "district school county"
+    )
+    countries = "country region"
+    for column, *groups in ("year", 1970, 2010), ("continent", "Africa", "Americas"):
+        label = "life_expectancy > 65"
+        yield from _by_group("dslabs/gapminder", label, column, *groups, countries)
+    yield from _by_group(
+        "mosaicData/Weather", "avg_temp > 65", "city", "Mumbai", "San Diego", "date events precip"
+    )
+
+
 def _wide_by_class(load, *routes):
     """One domain's rows by class, and a real change of domain with half of the classes missing."""
     table, domain = load()
@@ -284,10 +305,13 @@ DESIGN = {
     "heart": heart,
     "wine": wine,
     "defects": defects,
+    "landmines": landmines,
+    "adult": adult,
     "penguins": penguins,
     "gas": gas,
     "gas-others": gas_others,
     "groups-a": groups_a,
+    "groups-b": groups_b,
     "classes-a": lambda: _by_class(_design_tables()),
     "ranges-a": lambda: _by_range(_design_tables()),
     "surf": surf,
@@ -295,16 +319,14 @@ DESIGN = {
     "wide-classes-a": wide_classes_a,
 }
 HELD_OUT = {
-    "landmines": landmines,
-    "adult": adult,
-    "groups-b": groups_b,
+    "groups-c": groups_c,
     "classes-b": lambda: _by_class(_held_out_tables()),
     "ranges-b": lambda: _by_range(_held_out_tables()),
     "amazon": amazon,
     "decaf": decaf,
     "wide-classes-b": wide_classes_b,
 }
-"""Named before the rules were designed, and not scored until they were fixed."""
+"""No rule was shaped by these. One whose result changes a rule moves to `DESIGN`."""
 FAMILIES = DESIGN | HELD_OUT
 TABLES = ("heart", "wine", "defects", "landmines", "adult", "penguins", "gas")
 """The tables that come divided into domains."""

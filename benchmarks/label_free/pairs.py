@@ -54,7 +54,7 @@ class Table:
             yield self.pair(f"{source} to {target}", groups == source, groups == target)
 
     def both_ways(self, groups, first, second):
-        return self.between(groups, (first, second), (second, first))
+        return self._usable(*self.between(groups, (first, second), (second, first)))
 
     def to_each(self, groups, targets):
         for target in targets:

@@ -40,14 +40,18 @@ def measured_differently(source: Array, y: Array, target: Array) -> str | None:
         return "the columns have moved against their usual relations"
     if not moved(source, target).any():
         return None
-    alike = same_shape(source, target)
-    if alike and _distance(source, target, by_column=False) > FAR:
+    if rescaled(source, target):
         return "the columns have the same shapes on other scales"
+    alike = same_shape(source, target)
     if alike and _moved_alone(source, target, dividing, moved(source, target)):
         return "some columns are on other scales, and the rest have not moved with them"
     if (alike or not divided) and _groups_moved(source, y, target):
         return "the source's classes are there in the same shares, but have moved"
     return None
+
+
+def rescaled(source: Array, target: Array) -> bool:
+    return same_shape(source, target) and _distance(source, target, by_column=False) > FAR
 
 
 def same_shape(source: Array, target: Array) -> bool:

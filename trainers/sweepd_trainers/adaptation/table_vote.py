@@ -19,8 +19,9 @@ MIXTURES = 3.0
 SKILL_POWER = 4
 """A mixture's weight goes as this power of the share that it avoids of the errors that the
 commonest class makes on the source. Where classes overlap, clusters are not classes."""
-CROSSING = 10
-"""It falls by e for each tenth of the target's nearest neighbours that its boundaries part."""
+CROSSING = 0.05
+"""A member whose boundaries part this share of the target's nearest neighbours counts a quarter,
+as far as the classes are clusters."""
 DOUBT = 0.1
 """The chance that is spread over all classes, as all the members may be wrong together."""
 
@@ -69,12 +70,14 @@ def _side(
     """The median distance from a target row to the source, and the members with their weights."""
     mean, deviation = moments(source)
     if rescale:
-        mean[at], deviation[at] = moments(target[:, at])
-    z = z_scores(source)
-    slopes, bias = solve(z, y, classes)
-    linear = Mixture(slopes / deviation[:, None], bias - mean / deviation @ slopes, np.eye(classes))
-    members = [(1.0, linear)]
-    commonest = np.bincount(y).max() / len(y)
+        mean[at], deviation[at] = _target_moments(source[:, at], target[:, at])
+    z, commonest = z_scores(source), np.bincount(y).max() / len(y)
+
+    def cleanness(member: Mixture) -> float:
+        groups = member.probabilities(target).argmax(axis=1)
+        return (1 + table_shift.crossing(z_scores(target[:, at]), groups) / CROSSING) ** -2
+
+    members, skills = [], []
     sizes = (1, 3, 6) if rescale else (1, 3)
     for clusters in sizes:
         found, accuracy = mixture.follow(
@@ -83,12 +86,25 @@ def _side(
         slopes = np.zeros((source.shape[1], len(found.bias)))
         slopes[at] = found.slopes
         member = Mixture(slopes, found.bias, found.classes)
-        skill = max(accuracy - commonest, 0) / (1 - commonest or 1)
-        groups = member.probabilities(target).argmax(axis=1)
-        clean = np.exp(-CROSSING * table_shift.crossing(z_scores(target[:, at]), groups))
-        members.append((MIXTURES / len(sizes) * skill**SKILL_POWER * clean, member))
+        skills.append((max(accuracy - commonest, 0) / (1 - commonest or 1)) ** SKILL_POWER)
+        members.append((MIXTURES / len(sizes) * skills[-1] * cleanness(member), member))
+    slopes, bias = solve(z, y, classes)
+    linear = Mixture(slopes / deviation[:, None], bias - mean / deviation @ slopes, np.eye(classes))
+    members.append((cleanness(linear) ** min(skills), linear))
     distances = columns.squared_distances(((target - mean) / deviation)[:, at], z[:, at])
     return float(np.sqrt(np.median(distances.min(axis=1)))), members
+
+
+def _target_moments(source: Array, target: Array) -> tuple[Array, Array]:
+    """For z-scores that keep the move along the main axis: a sample of larger or older subjects
+    would make that too. Where the columns keep their shapes on far other scales, none is kept."""
+    mean, deviation = moments(target)
+    if table_shift.rescaled(source, target):
+        return mean, deviation
+    centre, spread = moments(source)
+    axis = columns.whitening(np.concatenate([z_scores(source), z_scores(target)]))[0][:, -1]
+    kept = axis * (axis @ ((mean - centre) / np.sqrt((spread**2 + deviation**2) / 2)))
+    return mean - kept * np.nan_to_num(deviation, posinf=0), deviation
 
 
 def _knees(source: Array, target: Array) -> Array:
