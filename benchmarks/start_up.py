@@ -1,6 +1,6 @@
 """How soon commands answer, side by side with another checkout.
 
-    python -m benchmarks.start_up OTHER_CHECKOUT
+    python -m benchmarks.start_up OTHER_CHECKOUT [short]
 
 Each side reads from a server of its own version. The sides take turns, with compiled bytecode, and
 the medians are compared. The CPU time of `run` counts every process that it starts.
@@ -58,7 +58,7 @@ def compare(name, sides, times):
     print(f"sweepd {name}: {'; '.join(shown)}", flush=True)
 
 
-def main(other):
+def main(other, only=None):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         envs = [environment(checkout, folder) for checkout in (Path(__file__).parents[1], other)]
@@ -67,7 +67,10 @@ def main(other):
             sides = [(stack.enter_context(server).run(**TINY), server.env) for server in servers]
             for command in SHORT:
                 asks = [lambda k=k, e=e, c=command: cost(c.format(id=k), e) for k, e in sides]
-                compare(command.format(id="ID"), asks, 9)
+                compare(command.format(id="ID"), asks, 5)
+
+        if only == "short":
+            return
 
         def alone(env):
             home = Path(tempfile.mkdtemp(dir=folder)) / "home"
@@ -77,4 +80,4 @@ def main(other):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

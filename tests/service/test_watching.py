@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from sweepd.server import event_feed
 from sweepd.server.event_feed import EventFeed
 from sweepd.store.database import Database
-from tests.support.server import until
+from tests.support.server import ENDED, until
 
 
 def events(server, key, **headers):
@@ -67,3 +67,15 @@ def test_idle_streams_share_one_poll_and_all_see_what_follows(server, monkeypatc
     first, *others = asyncio.run(scene())
     assert {"state": "cancelled"}.items() <= [d for d in first if "number" not in d][-1].items()
     assert all(seen == first for seen in others)
+
+
+def test_a_stream_ends_with_its_token(server):
+    token = server.post("/tokens", {})
+    key = server.submit(params={"sleep": 0.1}, budget={"trials": 5000})
+    headers = {"Authorization": f"Bearer {token['token']}"}
+    with server.http.stream("GET", f"/experiments/{key}/events", headers=headers) as stream:
+        assert stream.status_code == 200
+        server.http.delete(f"/tokens/{token['name']}")
+        stream.read()
+    assert server.experiment(key)["state"] not in ENDED
+    server.post(f"/experiments/{key}/cancel")

@@ -135,11 +135,11 @@ class Spec(Strict):
         max_length=4,
         description="Left out, accuracy. The first picks the winner; several give a Pareto front.",
     )
-    search: Search = Search()
-    stopping: Stopping = Stopping()
-    confirm: Confirm = Confirm()
-    budget: Budget = Budget()
-    resources: Resources = Resources()
+    search: Search = Field(default_factory=Search)
+    stopping: Stopping = Field(default_factory=Stopping)
+    confirm: Confirm = Field(default_factory=Confirm)
+    budget: Budget = Field(default_factory=Budget)
+    resources: Resources = Field(default_factory=Resources)
     priority: float = Field(1, ge=0.01, le=100, description="Its weight in the fair share.")
     keep_models: int = Field(3, ge=1, le=100, description="Models kept, from the best down.")
     baselines: bool = Field(True, description="Whether the result is set beside standard models.")

@@ -7,10 +7,12 @@ from pydantic import BaseModel, ConfigDict
 from sweepd_spaces import Value
 
 T = TypeVar("T")
+_DESCRIBED = not BaseModel.model_config.get("defer_build")
+"""Docstrings are parsed from source for the API's schema, which a short command never shows."""
 
 
 class View(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True, from_attributes=True)
+    model_config = ConfigDict(use_attribute_docstrings=_DESCRIBED, from_attributes=True)
 
 
 class Page(View, Generic[T]):
