@@ -175,7 +175,9 @@ def _against_baselines(experiment: ExperimentRecord, result: Result) -> str | No
         ours = result.test.get(metric.name)
         scores = {trainer: test.get(metric.name) for trainer, test in tested.items()}
     elif experiment.resolved.metric().name == LABEL_FREE.name:
-        return _estimated_gain(experiment, result.score)
+        # Format 1 names no code version, and its scores are gains over the trainer's defaults.
+        named = experiment.resolved.candidates[0].code_version
+        return _estimated_gain(experiment, result.score) if named else None
     else:
         metric, where = experiment.resolved.metric(), ""
         ours, scores = result.score, {baseline.trainer: baseline.score for baseline in rivals}
