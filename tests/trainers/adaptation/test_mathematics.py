@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from benchmarks import plain_mtuda
 from benchmarks.plain_mtuda import mmd_matrix
-from sweepd_trainers.adaptation import eigen, svm
+from sweepd_trainers.adaptation import eigen, svm, system
 from sweepd_trainers.adaptation.preprocess import RECIPES
 from tests.trainers.adaptation.helpers import (
     blobs,
@@ -75,10 +75,15 @@ def test_mtuda_rls_solves_the_two_classifier_problem(kernel, width, features):
 
 
 @pytest.mark.parametrize(("kernel", "features"), [("gaussian", 40), ("linear", 8)])
-@pytest.mark.parametrize("explicit_rows", [0, 3000])
-def test_mtuda_svm_is_an_svm_over_both_classifiers(kernel, features, explicit_rows, monkeypatch):
+@pytest.mark.parametrize(
+    "limits",
+    [[], ["SPECTRUM_ROWS"], ["SPECTRUM_ROWS", "EXPLICIT_ROWS"]],
+    ids=["by spectrum", "explicit", "by solving"],
+)
+def test_mtuda_svm_is_an_svm_over_both_classifiers(kernel, features, limits, monkeypatch):
     monkeypatch.setattr(svm, "TOLERANCE", 1e-6)
-    monkeypatch.setattr(svm, "EXPLICIT_ROWS", explicit_rows)
+    for limit in limits:
+        monkeypatch.setattr(system, limit, 0)
     pair = Pair(features=features)
     apply, penalty = pair.two_classifiers(gram(pair.x, kernel), 0.7, 0.2)
 

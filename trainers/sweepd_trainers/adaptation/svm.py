@@ -6,8 +6,6 @@ are all r times as strong. So one factorisation serves every class and every rou
 starts from the last one's answer.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from sweepd_spaces.adaptation_params import HingeParams
@@ -15,16 +13,13 @@ from sweepd_trainers.adaptation.base import KernelTrainer
 from sweepd_trainers.adaptation.domains import Domains
 from sweepd_trainers.adaptation.kernels import variance
 from sweepd_trainers.adaptation.mmd import Aligned
-from sweepd_trainers.adaptation.system import Solution, System
+from sweepd_trainers.adaptation.system import Solution
 from sweepd_trainers.contract import Array
 
 TOLERANCE = 1e-2
 """On the largest change of a step, in units of the margin."""
 MOST_STEPS = 2000
 RELAXATION = 1.8
-EXPLICIT_ROWS = 3000
-"""Up to this many source rows, forming G_ss costs less than solving the system at every step,
-unless the system has far fewer unknowns than that."""
 
 
 class Hinge(KernelTrainer[HingeParams]):
@@ -55,7 +50,7 @@ class Machines:
         self._signs = (2 * aligned.y - 1).astype(self._dtype)
         bounds = (box * self._signs).astype(self._dtype)
         self._low, self._high = bounds.clip(max=0), bounds.clip(min=0)
-        self._smooth = _source_block(aligned.system)
+        self._smooth = aligned.system.source_block()
         self._y_scores = aligned.system.source_scores(aligned.of_y.state, aligned.y)
         # Target scores shrink with ρ while the bias does not, so it must be found more closely.
         self._tolerance = TOLERANCE * max(aligned.system.setting.rho, 0.05)
@@ -83,18 +78,5 @@ class Machines:
         self.bias = (t @ wanted / t.sum()).astype(self._dtype)
         rhs = wanted - self.bias
         plain = system.solve(rhs, "source")
-        self.solution = aligned.adjust(plain, aligned.y.T @ self._smooth(rhs))
+        self.solution = aligned.adjust(plain, self._y_scores.T @ rhs)
         return self.solution.target + self.bias
-
-
-def _source_block(system: System) -> Callable[[Array], Array]:
-    """Multiplication by G_ss."""
-
-    def by_solving(rhs: Array) -> Array:
-        return system.source_scores(system.solve(rhs, "source").state, rhs)
-
-    if system.n > min(EXPLICIT_ROWS, 4 * len(system.anchors)):
-        return by_solving
-    backend = system.backend
-    block = backend.put(by_solving(np.eye(system.n, dtype=backend.dtype)))
-    return lambda rhs: backend.get(block @ backend.put(rhs))

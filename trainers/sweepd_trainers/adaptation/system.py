@@ -7,6 +7,7 @@ cross-domain blocks times ρ, a right-hand side r has
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -22,7 +23,10 @@ from sweepd_trainers.contract import Array
 KEPT_ROWS = 6000
 """Up to this many rows, distances are kept between trials; past it they crowd out all else."""
 SPECTRUM_ROWS = 3000
-"""Up to this many source rows, an eigendecomposition repays its cost within a short sweep."""
+"""Up to this many rows of a domain, an eigendecomposition repays its cost within a short sweep."""
+EXPLICIT_ROWS = 3000
+"""Up to this many source rows, forming G_ss costs less than solving the system for each product,
+unless the system has far fewer unknowns than that."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,18 @@ class System(ABC):
         """rᵀGr, for a right-hand side r that is 0 on the target."""
         return source_rhs.T @ self.source_scores(state, source_rhs)
 
+    def source_block(self) -> Callable[[Array], Array]:
+        """Multiplication by G_ss, made ready for many products."""
+
+        def by_solving(rhs: Array) -> Array:
+            return self.source_scores(self.solve(rhs, "source").state, rhs)
+
+        if self.n > min(EXPLICIT_ROWS, 4 * len(self.anchors)):
+            return by_solving
+        backend = self.backend
+        block = backend.put(by_solving(np.eye(self.n, dtype=backend.dtype)))
+        return lambda rhs: backend.get(block @ backend.put(rhs))
+
     @abstractmethod
     def coefficients(self, state: Array) -> Array:
         """Of the target classifier, one row for each anchor."""
@@ -98,7 +114,7 @@ class TargetGraphSystem(System):
     def __init__(self, setting: Setting, recurring_kernel: bool) -> None:
         super().__init__(setting)
         backend = self.backend
-        spectral = recurring_kernel and self.n <= SPECTRUM_ROWS
+        self._spectral = spectral = recurring_kernel and self.n <= SPECTRUM_ROWS
         eliminate = self._by_spectrum if spectral else self._by_cholesky
         self._whiten, self._unwhiten, self._cross = eliminate()
         self._schur = self._cross.T @ self._cross
@@ -163,6 +179,30 @@ class TargetGraphSystem(System):
         return source_rhs.T @ source_rhs - self.setting.ridge * (
             state[: self.n].T @ rest.astype(float)
         )
+
+    def source_block(self) -> Callable[[Array], Array]:
+        """Eliminates the target instead, in a basis that no weight changes.
+
+        With L = SSᵀ, SᵀK_tt S = UΛUᵀ and E = K_st S U,
+        G_ss = I − σ(σI + K_ss − ρ² E γ(σI + γΛ)⁻¹ Eᵀ)⁻¹.
+        """
+        setting, backend = self.setting, self.backend
+        if not self._spectral or len(self.anchors) - self.n > min(SPECTRUM_ROWS, 2 * self.n):
+            return super().source_block()
+
+        def decompose() -> tuple[Matrix, Matrix, Matrix]:
+            graph = setting.laplacian().toarray()
+            root = backend.put(np.linalg.cholesky(graph + 1e-10 * np.eye(len(graph))))
+            values, vectors = backend.eigh(root.T @ (setting.block("target", "target") @ root))
+            cross = setting.block("source", "target") @ (root @ vectors)
+            return values.clip(min=0), cross, setting.block("source", "source")
+
+        name = "graph spectrum", setting.kernel, setting.neighbors, backend.key
+        values, cross, own = setting.domains.cached(name, decompose)
+        shrinkage = setting.smoothness / (setting.ridge + setting.smoothness * values)
+        scaled = cross * (setting.rho * shrinkage**0.5)
+        inverse = backend.solver(backend.add_to_diagonal(own - scaled @ scaled.T, setting.ridge))
+        return lambda rhs: rhs - setting.ridge * backend.get(inverse(backend.put(rhs)))
 
     def coefficients(self, state: Array) -> Array:
         return np.concatenate([self.setting.rho * self._source_beta(state), state[self.n :]])
