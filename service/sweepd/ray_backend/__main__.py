@@ -31,7 +31,9 @@ from sweepd.scheduler.ipc import (
 from sweepd.scheduler.processes import end_session, importing
 
 BACKGROUND_THREADS = 4
-"""For loading experiments and their data, and for samplers."""
+"""For loading experiments and their data."""
+SAMPLER_THREADS = 32
+"""Apart, so that no trial waits for another experiment's data. They start only when needed."""
 
 log = logging.getLogger("sweepd.ray_backend")
 _farewells: list[Callable[[], None]] = []
@@ -89,7 +91,10 @@ def _dispatch(
     executor = RayExecutor(settings, scratch, workers, dashboard)
     background = ThreadPoolExecutor(BACKGROUND_THREADS, "background")
     database = Database(settings.database)
-    scheduler = Scheduler(settings.paths, database, executor, background, tell, settings.allow_code)
+    sampling = ThreadPoolExecutor(SAMPLER_THREADS, "sampler")
+    scheduler = Scheduler(
+        settings.paths, database, executor, background, tell, settings.allow_code, sampling
+    )
     predictions, answering = PredictorClient(workers), ThreadPoolExecutor(THREADS, "predictor")
 
     def serve() -> None:

@@ -38,6 +38,7 @@ class Scheduler:
         background: futures.Executor,
         tell: Callable[[SchedulerStatus], None],
         allow_code: bool = False,
+        sampling: futures.Executor | None = None,
     ) -> None:
         self._home, self._database, self._executor, self._tell = home, database, executor, tell
         self._share = FairShare()
@@ -51,6 +52,7 @@ class Scheduler:
             database,
             executor,
             background,
+            sampling or background,
             self._changed.add,
             self._share.is_owed_elsewhere,
             allow_code,

@@ -57,6 +57,7 @@ class RunnerServices:
     database: Database
     executor: Executor
     background: futures.Executor
+    sampling: futures.Executor
     changed: Callable[[str], None]
     must_give_way: Callable[[str], bool]
     allow_code: bool
