@@ -17,5 +17,11 @@ class BackgroundWork(futures.Executor):
         self.unseen.append(future := self._threads.submit(fn, *args, **kwargs))
         return future
 
+    def on(self, threads: futures.Executor) -> "BackgroundWork":
+        """For work on other threads, which `look` follows too."""
+        other = BackgroundWork(threads)
+        other.unseen = self.unseen
+        return other
+
     def look(self) -> None:
-        self.unseen = [future for future in self.unseen if not future.done()]
+        self.unseen[:] = [future for future in self.unseen if not future.done()]

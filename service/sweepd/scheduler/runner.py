@@ -81,7 +81,7 @@ class ExperimentRunner:
         self._trial_files = TrialFiles(record, self._files, self.pending)
         stored, curves = trials.page(connection, self.id), events.curves(connection, self.id)
         self.background = BackgroundWork(services.background)
-        self.queue = TrialQueue(record, stored, curves, self.background)
+        self.queue = TrialQueue(record, stored, curves, self.background.on(services.sampling))
         for trial in self.queue.queued:
             self.pending.record(trial)
         self._ranking = self._rank()
