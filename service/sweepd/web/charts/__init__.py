@@ -33,7 +33,7 @@ def offered(record: ExperimentRecord) -> dict[str, Offer]:
         ("slices", "Slices", parameters.slices, widest),
         ("tasks", "Scores by task", model.tasks, len(resolved.tasks) > 1),
         ("pareto", "Pareto front", search.pareto, len(resolved.objectives) > 1),
-        ("embedding", "Embedding", model.embedding, record.dataset),
+        ("embedding", "Embedding", model.embedding, resolved.family != "standalone"),
     ]
     return {
         name: Offer(title, draw, draw.__module__ == parameters.__name__)

@@ -13,7 +13,7 @@ async function get(url) {
 /** The latest completed experiment, by choice one whose model predicts, with rows that it takes. */
 async function anExperiment() {
   const { items = [] } = (signedIn && (await get("/api/v1/experiments?state=completed"))) || {};
-  for (const experiment of items.filter((item) => item.dataset).slice(0, 5)) {
+  for (const experiment of items.filter((item) => item.family !== "standalone").slice(0, 5)) {
     const rows = await get(`/api/v1/experiments/${experiment.id}/predict/example`);
     if (rows) return { ...experiment, rows };
   }

@@ -47,10 +47,11 @@ function show() {
 async function build() {
   await reloading;
   if (ownText()) return state.text;
-  const [{ trainer, data, params, selection, resources }, space] = readSpec();
+  const [{ trainer, data, params, selection, objectives, resources }, space] = readSpec();
   if (Object.keys(space).length) {
     // The sampler is left out, since a grid refuses the default ranges that ours may replace.
-    defaultSpace[trainer] = (await dryRun(json({ trainer, data, params, selection, resources }))).space;
+    const plain = json({ trainer, data, params, selection, objectives, resources });
+    defaultSpace[trainer] = (await dryRun(plain)).space;
   }
   show();
   return text.value;
@@ -85,7 +86,7 @@ form.addEventListener("input", ({ target }) => {
   if (target === asText) state.asText = asText.checked;
   else if (target === text) state.text = text.value;
   else if (target.dataset.reloads) {
-    for (const select of [target, fields.elements["data.dataset"]].filter(Boolean)) {
+    for (const select of [target, fields.querySelector("[data-reloads=dataset]")].filter(Boolean)) {
       state.query[select.dataset.reloads] = select.value;
     }
     reload();
