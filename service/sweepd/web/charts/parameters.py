@@ -128,7 +128,7 @@ def parallel(survey: Survey) -> Chart:
     ends = [(0.0, low), (1.0, high)] if high > low else [(0.5, low)]
     ticks = [*(s.ticks() for s in scales), [(at, formatting.score(metric, v)) for at, v in ends]]
     labels = [
-        {"x": i, "y": at, "text": plain(text, AXIS_CHARACTERS), "xanchor": "left"}
+        {"x": i, "y": at, "text": plain(text, AXIS_CHARACTERS + 1), "xanchor": "left"}
         | {"showarrow": False}
         for i, own in enumerate(ticks)
         for at, text in own
@@ -136,11 +136,11 @@ def parallel(survey: Survey) -> Chart:
     names = [*(scale.name for scale in scales), metric.label]
     x = {"tickvals": list(range(len(names))), "ticktext": list(map(_wrapped, names))}
     x |= {"ticklabeloverflow": "allow", "tickangle": 0, "gridcolor": GREY}
-    x["range"] = [-0.5, len(scales) + 0.65]
+    x["range"] = [-0.5, len(scales) + 0.95]
     y = {"visible": False, "range": [-0.05, 1.05]}
     drawn = figure(traces, x, y, 420, annotations=labels, margin={"l": 12})
     note = "One line for each trial; a gap is a parameter that it does not use."
-    drawn["width"] = 40 + AXIS_PIXELS * len(names)
+    drawn["width"] = 64 + AXIS_PIXELS * len(names)
     return _chart(survey, [drawn], note + survey.thinned(LINES))
 
 

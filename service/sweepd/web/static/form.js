@@ -101,7 +101,7 @@ export function showProblems(form, error) {
   summary.replaceChildren(lines.join("\n"));
   // In a long form the field may be far from the button.
   if (marked.size && "links" in summary.dataset) {
-    summary.append(`${lines.length ? "\n" : ""}See:`, ...[...marked].map(linkTo));
+    summary.append(`${lines.length ? "\n" : ""}Please correct:`, ...[...marked].map(linkTo));
   }
   summary.hidden = !summary.textContent;
 }
