@@ -91,7 +91,7 @@ def trainers(survey: Survey) -> Chart:
     y = named_ticks([(row, name) for name, row in rows.items()])
     y["range"] = [len(rows) - 0.5, -0.5]
     drawn = figure(traces, score_axis(survey.metric), y, 90 + 44 * len(rows), showlegend=False)
-    note = "All are scored alike, and those that do well get more trials. Squares are defaults."
+    note = "All trainers are scored alike. A square marks a trainer's defaults."
     return Chart([drawn], note + survey.thinned(DOTS))
 
 
