@@ -15,11 +15,12 @@ def test_numbers_reach_the_api_as_they_were_typed(page, server):
         named(page, "data.train_size").fill(typed)
         size = json.loads(page.locator("#text").input_value())["data"]["train_size"]
         assert (size, type(size)) == (sent, type(sent))
-    named(page, "data.train_size").fill("1")
-    expect(page.locator("#preview")).to_contain_text("trains on one row")
     named(page, "data.train_size").fill("1.0")
     rows = server.get("/datasets/two-gaussians")["domains"][0]["rows"]
     expect(page.locator("#preview")).to_contain_text(f"{rows} to train")
+    page.goto("/new?trainer=pooled&dataset=mini-digits")
+    named(page, "data.train_size").fill("1")
+    expect(page.locator("#preview")).to_contain_text("trains on one row")
 
 
 def test_entries_outlive_another_trainer_another_data_set_and_a_reload(page):

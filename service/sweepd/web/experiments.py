@@ -94,6 +94,7 @@ def experiment_page(
         test_metric=METRICS[record.resolved.metrics[0]],
         table=table,
         charts=charts.offered(record),
+        classes=record.resolved.profile and record.resolved.profile.classes,
         has_model=model,
         takes_labels=refusal(record) is None,
         has_predictions=predictions,
