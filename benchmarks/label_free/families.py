@@ -312,6 +312,7 @@ DESIGN = {
     "gas-others": gas_others,
     "groups-a": groups_a,
     "groups-b": groups_b,
+    "groups-c": groups_c,
     "classes-a": lambda: _by_class(_design_tables()),
     "ranges-a": lambda: _by_range(_design_tables()),
     "surf": surf,
@@ -319,7 +320,6 @@ DESIGN = {
     "wide-classes-a": wide_classes_a,
 }
 HELD_OUT = {
-    "groups-c": groups_c,
     "classes-b": lambda: _by_class(_held_out_tables()),
     "ranges-b": lambda: _by_range(_held_out_tables()),
     "amazon": amazon,

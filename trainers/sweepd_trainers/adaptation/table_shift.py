@@ -132,16 +132,16 @@ def _moved_alone(source: Array, target: Array, divided: Array, moved: Array) -> 
     return bool(np.abs(shift @ slopes).max() > 3 * ERRORS * _error(source, target))
 
 
-def crossing(x: Array, groups: Array) -> float:
-    """The mean over groups of the share of their rows' 5 nearest that lie in another group.
-    A single group shows no gap at all, and gets 1."""
+def crossing(x: Array, groups: Array, by_row: bool = False) -> float:
+    """The share of a row's 5 nearest that lie in another group, as a mean over rows or else over
+    groups. In the second sense a single group shows no gap at all, and gets 1."""
     groups = np.unique(groups, return_inverse=True)[1]
     if not groups.any():
-        return 1.0
+        return float(not by_row)
     axes, variances, _ = columns.whitening(columns.class_means(x, groups)[1])
     x = (x @ axes / np.sqrt(variances)).astype(np.float32)
     distances = squared_distances(x, x)
     np.fill_diagonal(distances, np.inf)
     nearest = np.argpartition(distances, 5, axis=1)[:, :5]
     outside = (groups[nearest] != groups[:, None]).mean(axis=1)
-    return float((np.bincount(groups, outside) / np.bincount(groups)).mean())
+    return float(np.mean(outside if by_row else np.bincount(groups, outside) / np.bincount(groups)))

@@ -73,9 +73,9 @@ def _side(
         mean[at], deviation[at] = _target_moments(source[:, at], target[:, at])
     z, commonest = z_scores(source), np.bincount(y).max() / len(y)
 
-    def cleanness(member: Mixture) -> float:
+    def cleanness(member: Mixture, by_row: bool = False) -> float:
         groups = member.probabilities(target).argmax(axis=1)
-        return (1 + table_shift.crossing(z_scores(target[:, at]), groups) / CROSSING) ** -2
+        return (1 + table_shift.crossing(z_scores(target[:, at]), groups, by_row) / CROSSING) ** -2
 
     members, skills = [], []
     sizes = (1, 3, 6) if rescale else (1, 3)
@@ -90,7 +90,8 @@ def _side(
         members.append((MIXTURES / len(sizes) * skills[-1] * cleanness(member), member))
     slopes, bias = solve(z, y, classes)
     linear = Mixture(slopes / deviation[:, None], bias - mean / deviation @ slopes, np.eye(classes))
-    members.append((cleanness(linear) ** min(skills), linear))
+    # A mixture that puts all rows in one class has collapsed, but this may be right to.
+    members.append((cleanness(linear, by_row=True) ** min(skills), linear))
     distances = columns.squared_distances(((target - mean) / deviation)[:, at], z[:, at])
     return float(np.sqrt(np.median(distances.min(axis=1)))), members
 
