@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from sweepd.cli import output
@@ -36,12 +36,13 @@ def _summary(experiment: Experiment) -> str:
     return clean(", ".join(words))
 
 
-def _bars(last: "ProgressColumn", transient: bool) -> "Progress":
+@contextmanager
+def _bars(last: "ProgressColumn", transient: bool) -> Iterator["Progress"]:
     from rich.progress import BarColumn, Progress, TextColumn
     from rich.table import Column
 
     name, console = Column(no_wrap=True, max_width=32), output.terminal(stderr=True)
-    return Progress(
+    bars = Progress(
         TextColumn("{task.description}", markup=False, table_column=name),
         BarColumn(24),
         last,
@@ -51,6 +52,9 @@ def _bars(last: "ProgressColumn", transient: bool) -> "Progress":
         refresh_per_second=4,
         redirect_stdout=False,
     )
+    # Some versions of Rich print an empty line when even a disabled one stops.
+    with bars if console else nullcontext():
+        yield bars
 
 
 @contextmanager
