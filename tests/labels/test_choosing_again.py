@@ -1,6 +1,9 @@
 """Labels from question to result, through the real scheduler with no Ray."""
 
 import io
+import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -265,3 +268,15 @@ def test_experiments_with_nothing_to_label_say_why(case, spec, message):
     for attempt in (case.ask, lambda: case.give(("target", 0, "low"))):
         with pytest.raises(Conflict, match=message):
             attempt()
+
+
+def test_an_experiment_of_format_1_chooses_again_from_its_stored_answers(tmp_path):
+    fixture = Path(__file__).parents[1] / "fixtures" / "home-format-1-mixed"
+    service = Simulation(shutil.copytree(fixture, tmp_path / "home"))
+    labeller = Labeller(service.home, service.database, service.datasets, service.lifecycle)
+    expected = json.loads((fixture / "expected.json").read_text())
+    key = next(key for key, experiment in expected.items() if experiment["name"] == "pairs")
+    label = labeller.given(key).classes[0]
+    asked = labeller.questions(key, 4)
+    labeller.add(key, [("", NewLabel(task=q.task, row=q.row, label=label)) for q in asked])
+    assert service.wait(key).state == "completed" and service.best(key).labels == 4

@@ -12,6 +12,7 @@ from sweepd.views.labels import NewLabel, Question, RowDetails
 from sweepd_spaces.schema import column_key, unique_names
 
 COLUMNS = ("task", "row", "label")
+OPTIONS = ("sheet", "delimiter", "encoding", "header")
 
 
 def table(items: Sequence[Question]) -> tuple[list[str], list[list[object]]]:
@@ -33,6 +34,8 @@ def read(
     uploads: Sequence[Upload], options: ReadOptions, scratch: Path
 ) -> list[tuple[str, NewLabel]]:
     """Each label with its place in its file. Rows whose label is blank are passed over."""
+    if unused := sorted(options.model_fields_set - set(OPTIONS)):
+        raise Invalid(f"`{unused[0]}` does not apply to a file of labels; leave it out")
     found = [label for upload in uploads for label in _labels(upload, Reading(options, scratch))]
     if not found:
         raise Invalid(f"the column 'label' of {uploads[0].filename} is empty; fill it in and save")
