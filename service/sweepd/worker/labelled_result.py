@@ -42,6 +42,7 @@ def relabelled(
         "test_without_labels": report.result.test,
         "defaults_test": test(outputs.get(given.defaults.get(chosen.trainer, BASELINE))),
         "members": trials if trials[1:] else [],
+        "refit": False,
         "notes": notes,
         "labels": len(given.labels.index),
         "labelled_classes": given.classes,
