@@ -34,7 +34,7 @@ def photographs(dataset, domain, count):
     files = sorted((Path(os.environ["SWEEPD_TEST_DATA"]) / dataset / domain).glob("*/*.jpg"))
     files = [files[i] for i in np.unique(np.linspace(0, len(files) - 1, count).astype(int))]
     x = np.stack([decode_image(file, (256, 256, 3)) for file in files])
-    return x, np.unique([file.parent.name for file in files], return_inverse=True)[1]
+    return x, np.array([file.parent.name for file in files])
 
 
 def with_timm(backbone):

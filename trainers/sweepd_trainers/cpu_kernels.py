@@ -54,5 +54,7 @@ class OneDNN(TorchFunctionMode):
 
 def _attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """An image at a time, whose scores stay in the processor's cache."""
+    # Softmax ignores what all keys share, and bfloat16 scores have no digits to spare for it.
+    keys = keys - keys.mean(-2, keepdim=True)
     each = zip(queries * queries.shape[-1] ** -0.5, keys, values, strict=True)
     return torch.stack([(q @ k.contiguous().mT).softmax(-1) @ v.contiguous() for q, k, v in each])

@@ -12,6 +12,7 @@ from sweepd_spaces import catalog
 from sweepd_spaces.multitask_networks import NetworkParams
 from sweepd_trainers import Context, features
 from sweepd_trainers.backbones import ALEXNET_FILE, centre, load_backbone
+from sweepd_trainers.cpu_kernels import OneDNN
 from sweepd_trainers.devices import native_bfloat16
 from sweepd_trainers.features import frozen_features
 from sweepd_trainers.model import Model
@@ -153,6 +154,15 @@ def test_the_fast_kernels_give_timms_features(images, context, bfloat16, name):
     )
     np.testing.assert_allclose(full, expected, atol=1e-4)
     assert np.linalg.norm(half - expected) < 0.03 * np.linalg.norm(expected)
+
+
+def test_bfloat16_attention_stays_accurate_when_all_keys_share_a_large_part():
+    queries, keys, values = torch.randn(3, 2, 2, 20, 16, generator=torch.Generator().manual_seed(0))
+    inputs = [part.bfloat16() for part in (queries, keys + 50, values)]
+    expected = torch.nn.functional.scaled_dot_product_attention(*(part.float() for part in inputs))
+    with OneDNN(torch.bfloat16):
+        found = torch.nn.functional.scaled_dot_product_attention(*inputs)
+    assert (found - expected).norm() < 0.02 * expected.norm()
 
 
 def test_failed_fast_kernels_fall_back_to_float32_and_say_so(
