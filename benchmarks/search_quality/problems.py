@@ -29,8 +29,8 @@ WIDE_NETWORK = {
 WIDE_MTUDA = {"space": {f"gamma_{x}": _log(0.01, 100) for x in "aidm"}}
 
 
-def _tasks(dataset, trainer, rows=None, **more):
-    data = {"dataset": dataset, "folds": 1, "train_size": rows}
+def _tasks(dataset, trainer, rows=None, validation=None, **more):
+    data = {"dataset": dataset, "folds": 1, "train_size": rows, "validation_size": validation}
     return {"trainer": trainer, "data": data, **more}
 
 
@@ -46,7 +46,6 @@ def _stepped(spec):
 DESIGN = {
     "gas, wide network": _tasks("gas", "pooled", 100, **WIDE_NETWORK),
     "wine, wide network": _tasks("wine", "pooled", 300, **_stepped(WIDE_NETWORK)),
-    "wine, epi-conmtl": _tasks("wine", "epi-conmtl", 500),
     "mini-digits, epi-conmtl": _tasks(
         "mini-digits", "epi-conmtl", 50, params={"epochs": 16, "channels": 8}
     ),
@@ -57,14 +56,15 @@ DESIGN = {
 HELD_OUT = {
     "adult, wide network": _tasks("adult", "pooled", 200, **WIDE_NETWORK),
     "surf, wide network": _tasks("surf", "pooled", 0.2, **_stepped(WIDE_NETWORK)),
-    "adult, epi-conmtl": _tasks("adult", "epi-conmtl", 200),
-    "digits, epi-conmtl": _tasks("digits", "epi-conmtl", 50, params={"epochs": 12, "channels": 8}),
+    "wine, epi-conmtl": _tasks("wine", "epi-conmtl", 500),
+    "digits, epi-conmtl": _tasks(
+        "digits", "epi-conmtl", 50, 150, params={"epochs": 12, "channels": 8}
+    ),
     "surf dslr to caltech": _pair("surf", "dslr", "caltech"),
     "gas batch 1 to 4, wide": _pair("gas", "batch1", "batch4", **WIDE_MTUDA),
     "adult, boosting": _tasks("adult", "boosting"),
 }
 """These played no part in choosing the defaults."""
-HELD_OUT["digits, epi-conmtl"]["data"]["validation_size"] = 150
 PROBLEMS = DESIGN | HELD_OUT
 
 _FILES = {
