@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from sweepd_spaces.adaptation_cost import SolverPlan, kernel_bytes, kernel_plan, subspace_bytes
 from sweepd_spaces.backbones import BACKBONE_PATTERN, DEFAULT_BACKBONE, SMALL_IMAGE, photographs
-from sweepd_spaces.params import Params, hyper
+from sweepd_spaces.baselines import FeatureParams
+from sweepd_spaces.params import hyper
 from sweepd_spaces.profile import DataProfile
 from sweepd_spaces.ranges import Choices, Dimension, Range, Value
 from sweepd_spaces.strict import FieldError
@@ -89,7 +90,7 @@ def _rounds() -> Any:
     return hyper(10, "The most times that target pseudo-labels are replaced.", ge=1, le=100)
 
 
-class FrozenFeatureParams(Params):
+class FrozenFeatureParams(FeatureParams):
     """Of a trainer that takes images as features."""
 
     backbone: str | None = hyper(
@@ -99,22 +100,11 @@ class FrozenFeatureParams(Params):
         pattern=BACKBONE_PATTERN,
     )
 
-    @classmethod
-    def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:
-        return {"backbone": DEFAULT_BACKBONE if photographs(data) else None}
-
     def check(self, data: DataProfile | None) -> None:
-        if data is not None and data.kind == "features" and self.backbone:
-            raise FieldError("backbone", self.backbone, "these rows are not images; drop backbone")
+        super().check(data)
         if photographs(data) and not self.backbone:
             message = f"images over {SMALL_IMAGE} pixels need one, such as {DEFAULT_BACKBONE}"
             raise FieldError("backbone", self.backbone, message)
-
-    def active(self) -> dict[str, Value]:
-        return {name: value for name, value in super().active().items() if value is not None}
-
-    def frozen_backbone(self) -> str | None:
-        return self.backbone
 
     def memory(self, data: DataProfile | None) -> int:
         if data is None:
