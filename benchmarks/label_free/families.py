@@ -317,12 +317,12 @@ DESIGN = {
     "ranges-a": lambda: _by_range(_design_tables()),
     "surf": surf,
     "mnist-usps": mnist_usps,
+    "amazon": amazon,
     "wide-classes-a": wide_classes_a,
 }
 HELD_OUT = {
     "classes-b": lambda: _by_class(_held_out_tables()),
     "ranges-b": lambda: _by_range(_held_out_tables()),
-    "amazon": amazon,
     "decaf": decaf,
     "wide-classes-b": wide_classes_b,
 }

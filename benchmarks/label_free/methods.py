@@ -59,7 +59,9 @@ def with_skada(adapter, pair):
     if rows.shape[1] > SKADA_COLUMNS:
         rows = PCA(SKADA_COLUMNS, random_state=0).fit_transform(rows)
     options = {"n_components": min(30, rows.shape[1] - 1, len(x), len(target))}
-    step = getattr(skada, adapter)(**(options if adapter.startswith("Subspace") else {}))
+    # Linear OT's own ridge is too small for columns that are constant or collinear.
+    given = {"Subspace": options, "LinearOT": {"reg": 1e-3}}.get(adapter[:8], {})
+    step = getattr(skada, adapter)(**given)
     model = skada.make_da_pipeline(step, LogisticRegression(max_iter=1000))
     domain = np.repeat([1, -1], [len(x), len(target)])
     with warnings.catch_warnings(action="ignore"):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sweepd_spaces.adaptation_params import RARE
 from sweepd_trainers.contract import Array
 
 RIDGE = 0.02
@@ -10,6 +11,11 @@ RIDGE = 0.02
 
 def flat(x: Array) -> Array:
     return x.reshape(len(x), int(np.prod(x.shape[1:]))).astype(np.float32, copy=False)
+
+
+def like_words(x: Array) -> bool:
+    """Whether nearly all values are 0. The commonest words then say least of a text's class."""
+    return x.ndim == 2 and np.count_nonzero(x) < (1 - RARE) * x.size
 
 
 def graded(*domains: Array) -> Array:

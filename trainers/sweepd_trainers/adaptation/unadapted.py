@@ -61,6 +61,8 @@ def _fit(data: TrainingData, classes: int, context: Context, shares: bool) -> St
     assert data.target is not None
     x, y, target = columns.flat(data.x), data.y, columns.flat(data.target)
     mean, deviation = columns.moments(x)
+    if columns.like_words(x) and (varies := np.isfinite(deviation)).any():
+        deviation[varies] = np.sqrt(np.square(deviation[varies]).mean())
     if shares and len(target) >= FEW_ROWS and not examine(data, context).wide:
         deviation[(np.ptp(target, axis=0) == 0) & columns.graded(x)] = np.inf
     state = {"mean": mean.astype(np.float32), "gain": (1 / deviation).astype(np.float32)}

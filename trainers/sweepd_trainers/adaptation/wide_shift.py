@@ -26,6 +26,8 @@ ONE_SHARE, ALL_SHARES = 0.15, 0.25
 
 def examine(source: Array, y: Array, target: Array, images: bool) -> tuple[Kind, str]:
     """The kind of shift, and the evidence in words."""
+    if columns.like_words(source):
+        source, target = (np.sqrt(np.abs(x)) for x in (source, target))
     source, target = (unit_rows(columns.flat(x).copy()) for x in (source, target))
     centre = source.mean(axis=0)
     source -= centre

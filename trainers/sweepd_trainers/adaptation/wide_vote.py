@@ -17,6 +17,7 @@ from sweepd_trainers.contract import Array, Context, Shape, TrainingData
 
 DENSE_FORMS = ("l2", "standardize-l2")
 COUNT_FORMS = ("histogram", "sqrt-histogram", "sqrt-centered", "l2")
+WORD_FORMS = ("sqrt-histogram", "sqrt-centered")
 
 TIED = {"gamma_i": 0.1, "gamma_d": 0.3, "gamma_m": 10.0}
 """mtUDA that stays near the source's classifier."""
@@ -36,7 +37,9 @@ def vote(data: TrainingData, classes: int, context: Context) -> tuple[Array, str
     """
     data = replace(data, class_weights=None)
     counts = data.x.ndim == 2 and data.x.min() >= 0 and (data.x == data.x.round()).all()
-    forms = COUNT_FORMS if counts else DENSE_FORMS
+    forms: tuple[str, ...] = COUNT_FORMS if counts else DENSE_FORMS
+    if counts and columns.like_words(data.x):
+        forms = WORD_FORMS
     purities = {form: _purity(Domains(data, form, classes, context)) for form in forms}
     members = [
         (weight, votes, form)
@@ -61,6 +64,13 @@ def _members(
     x = x @ columns.principal_axes(x, 3 * few)
     leading = unit_rows(x[:, -few:].copy())
     mixed = mixture.follow(leading[:n], data.y, leading[n:], classes, 1, rescale=False)[0]
+    weight = np.exp(SHARPNESS * purity + STEADINESS * _shared_information(smooth, tied))
+    votes = [smooth, tied, mixed.probabilities(leading[n:])]
+    parts = np.array([purity**4, 1 - purity, 1 - purity])
+    if columns.like_words(data.x):  # their main components are topics rather than classes
+        votes.append(_mtuda(data, classes, context, {"preprocess": form}))
+        parts = np.append(parts, 0.35)
+        return zip(weight * parts / parts.sum(), votes, strict=True)
     # Half way to whitening, the lesser components count too, but not as much as the main ones.
     evened = x / np.sqrt(columns.moments(x)[1]).astype(np.float32)
     values = {"preprocess": "l2", **(SMOOTH if purity > PURE else {})}
@@ -73,9 +83,8 @@ def _members(
         )
         for rows in (leading, evened)
     )
-    votes = smooth, tied, mixed.probabilities(leading[n:]), *reduced
-    parts = np.array([purity**4, 1 - purity, 1 - purity, 0.5, 2 * (1 - purity)])
-    weight = np.exp(SHARPNESS * purity + STEADINESS * _shared_information(smooth, tied))
+    votes += reduced
+    parts = np.append(parts, [0.5, 2 * (1 - purity)])
     return zip(weight * parts / parts.sum(), votes, strict=True)
 
 
