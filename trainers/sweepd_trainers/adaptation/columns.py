@@ -15,7 +15,7 @@ def flat(x: Array) -> Array:
 
 def like_words(x: Array) -> bool:
     """Whether nearly all values are 0. The commonest words then say least of a text's class."""
-    return x.ndim == 2 and np.count_nonzero(x) < (1 - RARE) * x.size
+    return x.ndim == 2 and bool(np.count_nonzero(x) < (1 - RARE) * x.size)
 
 
 def graded(*domains: Array) -> Array:
