@@ -19,7 +19,7 @@ def test_an_extension_adds_exactly_that_many_informed_trials(server):
     assert server.wait(key)["state"] == "completed"
     after = server.trials(key)
     assert after[:30] == before and len(after) == 35
-    assert sorted(abs(t["params"]["x"] - 0.7) for t in after[30:])[2] < 3
+    assert all(trial["guided"] for trial in after[30:])
 
 
 def test_a_fork_uses_the_history_that_still_applies(server):
