@@ -24,6 +24,7 @@ from tests.support.server import ENDED, Server
 
 GAUSSIANS = {"dataset": "two-gaussians", "source": "source", "target": "target"}
 CHEAP = {"trainer": "mtuda-rls", "data": GAUSSIANS, "budget": {"trials": 2}}
+schemathesis.serializer.alias("application/zip", "application/octet-stream")
 
 
 class Fuzzer:
