@@ -1,4 +1,4 @@
-"""Time, extensions and lost workers, in simulated time."""
+"""Time, extensions, lost workers and a full disk, in simulated time."""
 
 import pytest
 
@@ -96,3 +96,14 @@ def test_a_configuration_that_was_cancelled_is_tried_by_the_next_extension(clust
     sim.extend(key, trials=1)
     assert sim.wait(key).counts == {"completed": 2, "cancelled": 1}
     assert sim.best(key).params["x"] == 0.7
+
+
+def test_work_goes_on_at_full_speed_after_a_full_disk(cluster):
+    sim = cluster()
+    key = sim.submit(trainer="probe", params={"sleep": 0.01}, budget={"trials": 200})
+    sim.advance(0.1)
+    sim.executor.lacks_room = lambda: True
+    sim.until(lambda: sim.told and sim.told[-1].trouble)
+    sim.advance(2)
+    del sim.executor.lacks_room
+    sim.until(lambda: sim.experiment(key).state == "completed", seconds=2)

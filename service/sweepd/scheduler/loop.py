@@ -86,7 +86,7 @@ class Scheduler:
             self._survey()
         if now - self._ticked >= TICK:
             self._ticked = now
-            self._changed |= self._busy
+            self._changed.update(self._busy)
         self._turn(surveying)
         self._report()
         soon = (self._changed or self._opening) and not self._trouble
@@ -121,7 +121,7 @@ class Scheduler:
         except (DiskFull, Unavailable, OSError) as error:
             self._pause(error)
         if self._trouble:
-            self._changed |= attended.keys()
+            self._changed.update(attended)
 
     def _pause(self, error: Exception) -> None:
         full = isinstance(error, DiskFull) or getattr(error, "errno", None) in _FULL
