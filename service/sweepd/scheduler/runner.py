@@ -44,6 +44,9 @@ DEATHS = 4
 """A job fails once this many workers in a row die on it with no checkpoint between."""
 LEAST_RUN = 2.0
 """Seconds that a trial runs before it gives way, so that resuming is a small part of its time."""
+GROUP_COMMIT = 0.025
+"""Trials that take less than this many seconds are stored only this often, since a commit would
+cost as much as one of them."""
 
 log = logging.getLogger(__name__)
 
@@ -251,9 +254,11 @@ class ExperimentRunner:
 
     @property
     def unwritten(self) -> bool:
-        overdue = self.busy and self._executor.now() - self._written > 1
+        waited, trial_seconds = self._executor.now() - self._written, self.queue.mean_seconds
+        if self.busy and trial_seconds is not None and max(waited, trial_seconds) < GROUP_COMMIT:
+            return False
         stale = self._status() != (self.record.state, self.record.reason)
-        return bool(self.pending) or overdue or stale or self.over
+        return bool(self.pending) or (self.busy and waited > 1) or stale or self.over
 
     def write_files(self) -> None:
         if self.over and self._concluded:
