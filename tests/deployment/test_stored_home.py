@@ -12,7 +12,7 @@ from tests.support.server import Server
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-@pytest.mark.parametrize("name", ["home-format-1"])
+@pytest.mark.parametrize("name", ["home-format-1", "home-format-2"])
 def test_a_stored_home_opens_whole_and_can_be_extended(name, tmp_path):
     home = shutil.copytree(FIXTURES / name, tmp_path / "home")
     expected = json.loads((home / "expected.json").read_text())
