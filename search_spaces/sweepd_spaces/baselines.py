@@ -22,11 +22,9 @@ def _width(data: DataProfile) -> int:
     return data.shape[0] if data.kind == "features" else 768
 
 
-class BaselineParams(Params):
-    pass
+class FeatureParams(Params):
+    """Even `commonest` has a backbone, since a label-free score is made from the features."""
 
-
-class FeatureParams(BaselineParams):
     backbone: str | None = hyper(
         None,
         "The frozen network that turns images into features. Photographs get DINOv2 by default; "
@@ -187,7 +185,7 @@ class BoostingParams(FeatureParams):
 
 
 def _declare(
-    name: str, params: type[BaselineParams], summary: str, citation: str = ""
+    name: str, params: type[FeatureParams], summary: str, citation: str = ""
 ) -> Declaration:
     return Declaration(
         name=name,
@@ -213,5 +211,5 @@ TRAINERS: tuple[Declaration, ...] = (
         "Gradient-boosted trees, told the task; it adapts nothing.",
         "Ke et al., LightGBM, NeurIPS 2017",
     ),
-    _declare("commonest", BaselineParams, "Always the commonest class of the task or the source."),
+    _declare("commonest", FeatureParams, "Always the commonest class of the task or the source."),
 )

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from sweepd_spaces import catalog
+from sweepd_spaces.baselines import ALWAYS
 from sweepd_trainers import Context, Model
-from sweepd_trainers.finishing import Entry, FinishRequest, finish
+from sweepd_trainers.finishing import Entry, FinishRequest, _baseline_params, finish
 from sweepd_trainers.problem import LearningProblem, Part, RowSet
 from sweepd_trainers.profiler import profile
 from sweepd_trainers.trial import TrialRun
@@ -125,3 +126,12 @@ def test_a_label_free_result_says_what_shift_was_seen_in_the_users_class_names()
     shares = re.search(r"no (\d+)% \(\d+%\), yes \d+% \((\d+)%\)\.$", finished.notes["shift"])
     assert int(shares[1]) < 10 and int(shares[2]) == round(100 * TRAIN.y.mean())
     assert finished.outputs.test.scores[:, 1].mean() > 0.9
+
+
+def test_every_baseline_sees_the_winners_features_and_none_the_pixels():
+    winner = Entry(0, "mtuda-rls", {"backbone": "resnet18.tv_in1k"}, 0, 0, None)
+    images = np.zeros((4, 256, 256, 3), np.uint8)
+    problem = replace(PROBLEM, inputs=images, profile=profile(images, np.arange(4), 2, 1))
+    asked = FinishRequest(problem, "label-free", ["accuracy"], [winner], baselines=ALWAYS)
+    for name in ALWAYS:
+        assert _baseline_params(name, asked).frozen_backbone() == "resnet18.tv_in1k"

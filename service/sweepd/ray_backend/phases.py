@@ -20,7 +20,8 @@ class PhaseWriter:
     def __call__(self, phase: str, done: int, total: int) -> None:
         now = time.monotonic()
         since, first = self._began.setdefault(phase, (now, done))
-        left = (total - done) * (now - since) / (done - first) if done > first else None
+        paced = done > first and now - since > 1  # skipping other workers' parts takes no time
+        left = (total - done) * (now - since) / (done - first) if paced else None
         with suppress(Exception):
             if done < total:
                 state = json.dumps([phase, done, total, left, time.time()])

@@ -7,10 +7,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from sweepd_spaces.baselines import BaselineParams
+from sweepd_spaces.baselines import FeatureParams
 from sweepd_trainers.contract import Array, State, Trainer
 
-P = TypeVar("P", bound=BaselineParams)
+P = TypeVar("P", bound=FeatureParams)
 
 LONGEST_SIDE = 16
 """Of an image whose pixels are the features; a larger one is averaged down to it."""

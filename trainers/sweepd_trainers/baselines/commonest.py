@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sweepd_spaces.baselines import BaselineParams
+from sweepd_spaces.baselines import FeatureParams
 from sweepd_trainers.baselines.base import Baseline
 from sweepd_trainers.contract import Array, State
 
 
-class Commonest(Baseline[BaselineParams]):
+class Commonest(Baseline[FeatureParams]):
     def fit(self, x: Array, y: Array, task: Array, weight: Array | None) -> State:
         counts = np.zeros((self.shape.tasks, self.shape.classes))
         np.add.at(counts, (task, y), 1)
