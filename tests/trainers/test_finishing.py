@@ -131,7 +131,7 @@ def test_a_label_free_result_says_what_shift_was_seen_in_the_users_class_names()
 def test_every_baseline_sees_the_winners_features_and_none_the_pixels():
     winner = Entry(0, "mtuda-rls", {"backbone": "resnet18.tv_in1k"}, 0, 0, None)
     images = np.zeros((4, 256, 256, 3), np.uint8)
-    problem = replace(PROBLEM, inputs=images, profile=profile(images, np.arange(4), 2, 1))
+    problem = replace(PROBLEM, inputs=images, profile=profile(images, np.arange(4), classes=2))
     asked = FinishRequest(problem, "label-free", ["accuracy"], [winner], baselines=ALWAYS)
     for name in ALWAYS:
         assert _baseline_params(name, asked).frozen_backbone() == "resnet18.tv_in1k"
