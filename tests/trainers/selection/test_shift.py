@@ -9,7 +9,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.label_free import families
-from benchmarks.label_free.methods import sweepd
 from sweepd_spaces import catalog
 from sweepd_trainers.adaptation.estimators import MtudaRLS, MtudaSVM
 from sweepd_trainers.contract import Context, Shape, TrainingData, build
@@ -143,6 +142,9 @@ def test_a_stored_committee_answers_alike(features, gain):
 @pytest.mark.parametrize("spec", [{"trainer": "mtuda-rls"}, {}], ids=["mtuda-rls", "auto"])
 def test_penguins_of_an_island_with_one_species(benchmark_data, spec):
     pair = next(families.penguins())
+    pytest.importorskip("sqlalchemy", reason="a whole search needs the service")
+    from benchmarks.label_free.methods import sweepd
+
     assert sweepd(pair, budget={"trials": 10}, **spec) >= logistic(*pair.arrays())
 
 
