@@ -164,6 +164,7 @@ def test_a_damaged_model_file_is_named_and_never_served(server, tuned):
         for reply in (*gets, server.http.post(f"{base}/predict", json=body)):
             assert reply.status_code == 409 and f"model.zip is {fault}" in reply.text
     for file in files:
+        file.touch(0o600)
         file.write_bytes(whole)
     assert server.post(f"{base}/predict", body) == answer
 
