@@ -12,6 +12,7 @@ import sys
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
+from typing import IO
 
 MARK = "SWEEPD_TRIAL"
 """A variable that a script's processes inherit, even those that leave its process group."""
@@ -31,21 +32,27 @@ def end_processes(group: int | None, mark: str, older: Collection[int] = ()) -> 
 
 def watch(group: int | None = None, mark: str = "", folder: str = "") -> None:
     """Say what to clean up if this process dies; with no arguments, that there is nothing."""
-    if _guard().poll() is not None:
+    line = json.dumps([group, mark, folder]).encode() + b"\n"
+    try:
+        _guard().write(line)
+    except BrokenPipeError:
         _guard.cache_clear()
-    pipe = _guard().stdin
-    assert pipe is not None
-    pipe.write(json.dumps([group, mark, folder]).encode() + b"\n")
+        _guard().write(line)
 
 
 @cache
-def _guard() -> "subprocess.Popen[bytes]":
+def _guard() -> IO[bytes]:
     # In a session of its own, it outlasts whatever kills the worker's group or session.
     command = [sys.executable, "-P", __file__]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+    starter = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+    starter.wait()
+    assert starter.stdin is not None
+    return starter.stdin
 
 
 if __name__ == "__main__":
+    if os.fork():  # Ray kills the children of a worker that it ends, so this must not be one
+        os._exit(0)
     last = [None, "", ""]
     for line in sys.stdin:
         last = json.loads(line)
