@@ -9,6 +9,8 @@ def named(page, name):
 
 def choose(page, name, value):
     """Picks the trainer or the data set, and waits for its fields."""
+    named(page, name).wait_for()
+    page.wait_for_load_state()  # until then the form's script may not be listening
     named(page, name).select_option(value)
     expect(named(page, name).locator("[selected]")).to_have_text(value)
 
