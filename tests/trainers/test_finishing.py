@@ -135,3 +135,14 @@ def test_every_baseline_sees_the_winners_features_and_none_the_pixels():
     asked = FinishRequest(problem, "label-free", ["accuracy"], [winner], baselines=ALWAYS)
     for name in ALWAYS:
         assert _baseline_params(name, asked).frozen_backbone() == "resnet18.tv_in1k"
+
+
+def test_the_refit_and_the_baselines_say_how_far_they_are():
+    told, trials = [], [("mtl-uniform", {"epochs": 4}), ("forest", TREES)]
+    asked = request(*trials, refit=True, baselines=("commonest", "logistic"), defaults=1)
+    finish(asked, Context(progress=lambda *news: told.append(news)))
+    shares = {name: [done / total for n, done, total in told if n == name] for name, _, _ in told}
+    assert list(shares) == ["refit", "baselines", "defaults"]
+    assert all(each == sorted(each) and each[0] == 0 for each in shares.values())
+    assert len(set(shares["refit"])) == asked.entries[0].outputs.step > 1
+    assert set(shares["baselines"]) == {0, 0.5, 1}

@@ -1,6 +1,9 @@
 """Pretrained networks: from timm's hub, torchvision (AlexNet) or the operator's folder."""
 
 import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
+from tqdm import tqdm
 
 from sweepd_spaces.backbones import BACKBONE_PATTERN
 from sweepd_spaces.strict import unknown
@@ -15,6 +19,7 @@ from sweepd_spaces.strict import unknown
 ALEXNET_FILE = "alexnet-owt-7be5be79.pth"
 CENTRE = 224 / 256
 """The share of each side that a network sees outside training."""
+_UPDATE = tqdm.update
 
 
 class Backbone(nn.Module):
@@ -62,6 +67,24 @@ def load_backbone(name: str, folder: Path | None = None, *, pretrained: bool = T
     """Without `pretrained`, the bare architecture: nothing is read or downloaded."""
     file = weights_file(name, folder if pretrained else None)
     return _alexnet(file, pretrained) if name == "alexnet" else _timm(name, file, pretrained)
+
+
+@contextmanager
+def reporting_downloads(progress: Callable[[str, int, int], None]) -> Iterator[None]:
+    """timm and torchvision take no callback, but every download of theirs updates a tqdm bar."""
+    received = Counter[int]()
+
+    def reporting(bar: Any, n: int = 1) -> Any:
+        received[id(bar)] += n  # a bar that is not drawn does not count
+        if bar.total:  # the hub may keep two bars for a file
+            progress("weights", min(max(received.values()), bar.total), bar.total)
+        return _UPDATE(bar, n)
+
+    tqdm.update = reporting
+    try:
+        yield
+    finally:
+        tqdm.update = _UPDATE
 
 
 class NoRandomWeights(TorchFunctionMode):

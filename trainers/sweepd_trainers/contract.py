@@ -63,7 +63,7 @@ class Context:
     weights_folder: Path | None = None
     """The operator's folder of pretrained networks, used in place of the hub."""
     progress: Callable[[str, int, int], None] = lambda phase, done, total: None
-    """Told how far a long phase before the first step is: `features` counts images."""
+    """Told how far a long phase is, by its name and its units done and in all."""
 
 
 class Trainer(ABC, Generic[P]):

@@ -14,7 +14,14 @@ import torch
 from filelock import FileLock, Timeout
 from torch import Tensor
 
-from sweepd_trainers.backbones import Backbone, NoRandomWeights, centre, load_backbone, weights_file
+from sweepd_trainers.backbones import (
+    Backbone,
+    NoRandomWeights,
+    centre,
+    load_backbone,
+    reporting_downloads,
+    weights_file,
+)
 from sweepd_trainers.contract import Array, Context, Precision
 from sweepd_trainers.cpu_kernels import OneDNN, has_onednn
 from sweepd_trainers.devices import cause, native_bfloat16, use_built_kernels
@@ -69,7 +76,9 @@ def _features(
     device, plain = context.device, (backbone, context.device) in _failures
 
     def compute(rows: Sequence[int]) -> Array:
-        extractor = _extractor(backbone, context.weights_folder, version, device, precision, plain)
+        with reporting_downloads(context.progress):
+            folder = context.weights_folder
+            extractor = _extractor(backbone, folder, version, device, precision, plain)
         return extractor.extract(images, rows)
 
     if key is None or context.disk_cache is None or not len(images):

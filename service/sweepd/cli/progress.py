@@ -29,7 +29,7 @@ def _summary(experiment: Experiment) -> str:
         words.append(f"best {formatting.score(experiment.metrics[0], experiment.score)}{oracle}")
     if experiment.state != "running":
         words.append(experiment.state)
-    elif left:
+    elif left and not experiment.reason:  # a phase gives its own
         words.append(f"{formatting.duration(left)} left")
     if experiment.reason and experiment.state not in ENDED:
         words.append(experiment.reason)

@@ -8,6 +8,8 @@ from ray.experimental import internal_kv
 
 _SPACE = "sweepd"
 FRESH_SECONDS = 60
+"""With no news for this long, its worker has died, unless it is in one step of a long fit."""
+LONG_FITS, LONG_FIT_SECONDS = ("refit", "baselines", "defaults"), 3600
 
 
 class PhaseWriter:
@@ -41,8 +43,9 @@ def read_phases() -> dict[str, tuple[str, int, int, float | None]]:
     for key in internal_kv._internal_kv_list("", namespace=_SPACE):
         if state := internal_kv._internal_kv_get(key, namespace=_SPACE):
             phase, done, total, left, written = json.loads(state)
-            if time.time() - written < FRESH_SECONDS:
-                found[key.decode()] = phase, done, total, left
-            else:  # its worker died
+            age = time.time() - written
+            if age < (LONG_FIT_SECONDS if phase in LONG_FITS else FRESH_SECONDS):
+                found[key.decode()] = phase, done, total, left and left - age
+            else:
                 internal_kv._internal_kv_del(key, namespace=_SPACE)
     return found

@@ -30,7 +30,8 @@ def _progress(record: ExperimentRecord) -> Progress:
     estimates = [budget.seconds - record.seconds_used] if budget.seconds else []
     if total and done:
         estimates.append((total - done) * record.seconds_used / done)
-    left = max(0, min(estimates)) if estimates and record.state not in ENDED else None
+    # Once the budget is spent, only the result is left to make, which gives its own time.
+    left = (max(0, min(estimates, default=0)) or None) if record.state not in ENDED else None
     return Progress(
         done=done, total=total, trials=record.counts, seconds=record.seconds_used, seconds_left=left
     )

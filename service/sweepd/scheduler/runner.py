@@ -21,7 +21,6 @@ from sweepd.records import (
     TrialState,
     now,
 )
-from sweepd.results import formatting
 from sweepd.results.ranking import Ranking, rank
 from sweepd.scheduler import jobs
 from sweepd.scheduler.attempt import Attempt
@@ -29,6 +28,7 @@ from sweepd.scheduler.background import BackgroundWork
 from sweepd.scheduler.executor import Executor, Phase
 from sweepd.scheduler.fair_share import Claim
 from sweepd.scheduler.pending_writes import PendingWrites
+from sweepd.scheduler.phases import under_way
 from sweepd.scheduler.trial_files import TrialFiles
 from sweepd.search.queue import TrialQueue
 from sweepd.store import events, experiments, trials
@@ -208,7 +208,8 @@ class ExperimentRunner:
         if trial := attempt.trial:
             trial.worker = attempt.worker
             self.pending.record(trial)
-        self._waiting, self._waited = None, False
+        self._waiting = self._waiting and under_way(None, self.queue, self._attempts.values())
+        self._waited = self._waited and bool(trial and trial.role == "confirmation")
         self._services.changed(self.id)
 
     def on_report(self, attempt: Attempt, report: Report) -> bool:
@@ -242,11 +243,8 @@ class ExperimentRunner:
             what = "loading its data"
         elif self._attempts and not self._working:
             what = f"waiting for a worker with {next(iter(+self._held))} to start"
-        elif phase and self._attempts:
-            left = phase.seconds_left and f", about {formatting.duration(phase.seconds_left)} left"
-            what = f"computing {phase.name}: {phase.done:,} of {phase.total:,}{left or ''}"
-        elif None in self._attempts:
-            what = "fitting the final model and the baselines, and testing them"
+        elif doing := under_way(phase, self.queue, self._attempts.values()):
+            what = doing
         shown, self._waited = what if self._waited else None, what is not None
         if shown != self._waiting:
             self._waiting = shown

@@ -35,9 +35,11 @@ def finish(request: FinishRequest, context: Context) -> Finished:
             again = training.as_it_was(winner, request, context)
             finished = Finished(_file(again.model), again.outputs, [winner.number])
     baselines = []
-    for name in request.baselines:
+    for done, name in enumerate(request.baselines):
         with _noted(notes, f"baseline {name}"):
-            baselines.append(_baseline(name, request, context, finished.refit))
+            own = training.as_part(context, "baselines", done, len(request.baselines))
+            baselines.append(_baseline(name, request, own, finished.refit))
+    context.progress("baselines", 1, 1)
     if request.selection == "label-free":
         with _noted(notes, "shift"):
             notes |= shift_notes(request, _baseline_params("logistic", request), context)
@@ -75,8 +77,9 @@ def _improved(request: FinishRequest, context: Context, notes: dict[str, str]) -
         return None
     runs: list[training.Trained] = []
     weights: list[float] = []
-    for i, weight in chosen.items():
-        runs += (each := training.trained(entries[i], request, context, refit))
+    for done, (i, weight) in enumerate(chosen.items()):
+        own = training.as_part(context, "refit", done, len(chosen))
+        runs += (each := training.trained(entries[i], request, own, refit))
         weights += [weight / len(each)] * len(each)
     outputs, decisions = averaging.average_outputs(request, [run.outputs for run in runs], weights)
     model = averaging.average_models([run.model for run in runs], weights, decisions)
@@ -101,7 +104,8 @@ def _defaults(request: FinishRequest, context: Context, finished: Finished) -> O
         return finished.outputs
     if not (finished.refit and entry.outputs.calibrations):
         return entry.outputs
-    runs = [run.outputs for run in training.trained(entry, request, context, refit=True)]
+    own = training.as_part(context, "defaults", 0, 1)
+    runs = [run.outputs for run in training.trained(entry, request, own, refit=True)]
     return averaging.average_outputs(request, runs, [1] * len(runs))[0]
 
 

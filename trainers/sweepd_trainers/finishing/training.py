@@ -42,6 +42,18 @@ def start(
     )
 
 
+def as_part(context: Context, phase: str, done: int, parts: int) -> Context:
+    """For one of several fits, which count alike in the progress of `phase`."""
+
+    def progress(name: str, units: int, total: int) -> None:
+        if name == "refit":
+            name, units, total = phase, 100 * done + 100 * units // total, 100 * parts
+        context.progress(name, units, total)
+
+    progress("refit", 0, 1)
+    return replace(context, progress=progress)
+
+
 def as_it_was(entry: Entry, request: FinishRequest, context: Context) -> Trained:
     if entry.model is not None:
         return Trained(Model.load(io.BytesIO(entry.model), context), entry.outputs)
@@ -75,6 +87,7 @@ def _to_its_step(entry: Entry, request: FinishRequest, context: Context) -> Tria
     last = Objective(metric="step") if step else None
     trial = start(entry.trainer, entry.params, entry.seed, request, context, last)
     while not trial.done and trial.steps_done != step:
+        context.progress("refit", trial.steps_done, step or trial.steps_done + 1)
         trial.step()
     return trial
 

@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from sweepd_spaces.multitask_networks import NetworkParams
 from sweepd_spaces.multitask_recipes import CHECKED_AUGMENTATION
+from sweepd_trainers.backbones import reporting_downloads
 from sweepd_trainers.contract import Array, State, Trainer, TrainingData
 from sweepd_trainers.devices import cause, native_bfloat16, use_built_kernels
 from sweepd_trainers.neural.augment import augment
@@ -229,7 +230,8 @@ class NeuralTrainer(Trainer[N]):
 
     def _build(self, pretrained: bool) -> None:
         folder = self.context.weights_folder
-        self.network = Network(self.params, self.shape, self.head_count(), folder, pretrained)
+        with reporting_downloads(self.context.progress):
+            self.network = Network(self.params, self.shape, self.head_count(), folder, pretrained)
         if self.device.type == "cuda":
             use_built_kernels()
 
