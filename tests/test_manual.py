@@ -6,7 +6,7 @@ import pytest
 from docs import make_reference
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/**/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("benchmarks/**/*.md")]
 
 
 def anchors(page):
@@ -15,7 +15,13 @@ def anchors(page):
 
 
 def test_the_reference_matches_the_declarations():
-    assert make_reference.PAGE.read_text() == make_reference.render(), "run docs/make_reference.py"
+    stored = {page: page.read_text() for page in make_reference.FOLDER.iterdir()}
+    assert stored == make_reference.render(), "run docs/make_reference.py"
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert not [p for p in ROOT.glob("docs/**/*.md") if f"({p.relative_to(ROOT)})" not in readme]
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT)))

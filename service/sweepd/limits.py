@@ -1,4 +1,4 @@
-"""The service's limits. Those on data sets are in `datasets.limits`."""
+"""The service's limits. Those on data sets are in `data.limits`."""
 
 BODY_BYTES = 2**20
 """Of a spec, or any other request that carries no data."""

@@ -22,7 +22,7 @@ def on_path(monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
 
-@pytest.mark.parametrize("document", ["README.md", "docs/tutorial.md", "docs/client.md"])
+@pytest.mark.parametrize("document", ["README.md", "docs/tutorial.md", "docs/server.md"])
 def test_a_documents_blocks_run(document, server, monkeypatch):
     monkeypatch.setenv("SWEEPD_HOME", str(server.home))
     Path("examples").symlink_to(ROOT / "examples")

@@ -61,7 +61,7 @@ def read_flags(
     group: Annotated[str | None, _text("COLUMN", "Rows of one value are never split.")] = None,
     id: Annotated[str | None, _text("COLUMN", "Comes back beside predictions.")] = None,
     ignore: Annotated[list[str] | None, _text("COLUMN", "Not a feature; repeatable.")] = None,
-    keep: Annotated[list[str] | None, _text("COLUMN", "A feature after all; repeatable.")] = None,
+    keep: Annotated[list[str] | None, _text("COLUMN", "Make it a feature; repeatable.")] = None,
     kind: Annotated[
         list[str] | None, _text("COLUMN=KIND", "number, category, boolean or date; repeatable.")
     ] = None,
@@ -69,15 +69,21 @@ def read_flags(
         list[str] | None, _text("TEXT", "A label that means none, or `blank`; repeatable.")
     ] = None,
     sheet: Annotated[str | None, _text("NAME", "A workbook's sheet.")] = None,
-    header: Annotated[bool | None, Option(help="Whether a table names its columns.")] = None,
+    header: Annotated[
+        bool | None, Option(help="Whether a table names its columns; if not, they are 1, 2, ...")
+    ] = None,
     delimiter: Annotated[str | None, _text("CHAR", "Between cells; \\t is a tab.")] = None,
     decimal: Annotated[str | None, _text(".|,", "A table's decimal mark.")] = None,
     dates: Annotated[str | None, _text("ORDER", "day-first or month-first.")] = None,
-    encoding: Annotated[str | None, _text("NAME", "A text table's, if not UTF-8.")] = None,
+    encoding: Annotated[str | None, _text("NAME", "Of text, such as cp1252.")] = None,
     features: Annotated[str | None, _text("NAME", "The variable of the samples.")] = None,
-    samples: Annotated[str | None, _text("rows|columns", "How a matrix holds them.")] = None,
+    samples: Annotated[
+        str | None, _text("rows|columns", "Where a square matrix has its samples.")
+    ] = None,
     pixels: Annotated[bool | None, Option(help="Whether a deep array holds pictures.")] = None,
-    layout: Annotated[str | None, _text("domains|classes", "What top folders stand for.")] = None,
+    layout: Annotated[
+        str | None, _text("domains|classes", "What the top folders of images are.")
+    ] = None,
     credit: Annotated[str | None, _text("TEXT", "Who made the data.")] = None,
 ) -> Flags:
     """The fields of `ReadOptions`."""

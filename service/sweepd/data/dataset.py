@@ -1,4 +1,13 @@
-"""A stored data set: a folder of `manifest.json` and arrays with one entry a row."""
+"""A stored data set: a folder of `manifest.json` and arrays with one entry a row.
+
+manifest.json   The upload's reply. Format 1, which had only complete numbers, opens as it is.
+inputs.npy      uint8 images (rows, height, width, 3), or float32 features: NaN for a blank,
+                a category's position, or days since 2020.
+data.npy, indices.npy, indptr.npy     In its place, sparse features as CSR.
+labels.npy      Positions in the manifest's `classes`; -1 for no label.
+groups.npy      The position of the first row that is identical, or of the same group.
+file_rows.npy, ids.json, names.json   Each row's place in its file, id, and image's path.
+"""
 
 import errno
 import json

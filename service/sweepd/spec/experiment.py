@@ -28,8 +28,8 @@ class Search(Strict):
         None,
         ge=1,
         le=10_000,
-        description="The most trials at once; left out, as many as leave the sampler results to "
-        "learn from.",
+        description="The most trials at once; left out, a sampler that learns runs a sixth of the "
+        "budget, or at least 4.",
     )
     first: list[dict[str, Value]] = Field(
         [], max_length=1000, description="Configurations to run right after the defaults."
@@ -51,7 +51,9 @@ class Budget(Strict):
         None, description="Running time; time spent paused or waiting does not count."
     )
     target: float | None = Field(None, description="Stop searching once a trial scores this.")
-    trial_seconds: Seconds | None = Field(None, description="A trial is killed after this long.")
+    trial_seconds: Seconds | None = Field(
+        None, description="A trial is killed after this long, not counting imports and loading."
+    )
     failures: int = Field(
         5, ge=1, le=limits.TRIALS, description="This many failures in a row end the experiment."
     )
@@ -118,7 +120,7 @@ class Spec(Strict):
         max_length=50,
         description="The trainers that `auto` searches; left out, those that suit the data.",
     )
-    data: DataSpec | None = Field(None, description="Only a standalone trainer takes none.")
+    data: DataSpec | None = Field(None, description="Optional only for your own code.")
     params: dict[str, Value] = Field({}, description="Values held fixed.")
     space: dict[str, Dimension] | None = Field(
         None, description="Left out, the trainer's default space, less what `params` fixes."
@@ -127,7 +129,7 @@ class Spec(Strict):
         [], max_length=50, description="Rules between parameters."
     )
     selection: Selection | None = Field(
-        None, description="What scores a trial; left out, the honest rule that the data allows."
+        None, description="What scores a trial; left out, as the data's labels allow."
     )
     objectives: list[Objective] | None = Field(
         None,
