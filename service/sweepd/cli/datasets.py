@@ -103,11 +103,7 @@ def _add(
     from sweepd.cli import output, progress, show_catalog
 
     session.status()  # a wrong token is found out before the upload, not after it
-    with progress.transfer("Packing") as bar:
-
-        def sent(done: int, total: int) -> None:
-            bar(done, total, "Uploading" if done < total else "Reading")
-
+    with progress.upload("Reading") as sent:
         manifest = session.add_dataset(name, *uploads, progress=sent, **options)
     output.result(manifest, json, show_catalog.dataset)
     output.note(f"Next: {show_catalog.first_command(manifest)}")

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sweepd.cli import output
@@ -87,15 +88,57 @@ def experiments(forget: bool = False) -> Iterator[Callable[[Experiment], None]]:
         yield show
 
 
+def _transferred(done: int, total: int | None, seconds: float) -> str:
+    if not done or done == total:
+        return f"for {formatting.duration(seconds)}" if seconds >= 1 else ""
+    if total is None:
+        return f"{done / 1e6:,.1f} MB"
+    left = max(1, (total - done) * seconds / done)
+    paced = f", about {formatting.duration(left)} left" * (seconds >= 1)
+    return f"{done / 1e6:,.1f} of {total / 1e6:,.1f} MB{paced}"
+
+
+@dataclass
+class _Transfer:
+    """Rich words it anew for each frame, so its time runs on while no byte moves."""
+
+    doing: str
+    began: float
+    done: int = 0
+    total: int | None = None
+
+    def __str__(self) -> str:
+        return _transferred(self.done, self.total, time.monotonic() - self.began)
+
+
 @contextmanager
 def transfer(doing: str) -> Iterator[Callable[..., None]]:
     """A function that takes the bytes so far, their total, and what is being done if it changed."""
-    from rich.progress import DownloadColumn
+    from rich.progress import TextColumn
 
-    with _bars(DownloadColumn(), transient=True) as bars:
-        task = bars.add_task(clean(doing), total=None)
+    current = _Transfer(doing, said := time.monotonic())
+    with _bars(TextColumn("{task.fields[amount]}", markup=False), transient=True) as bars:
+        task = bars.add_task(clean(doing), total=None, amount=current)
 
         def show(done: int, total: int | None, doing: str = doing) -> None:
-            bars.update(task, completed=done, total=total, description=clean(doing))
+            nonlocal current, said, task
+            now = time.monotonic()
+            if doing != current.doing:
+                bars.remove_task(task)
+                current = _Transfer(doing, now)
+                task = bars.add_task(clean(doing), total=None, amount=current)
+            current.done, current.total = done, total
+            if done != total:  # else the bar of a new task goes on pulsing
+                bars.update(task, completed=done, total=total)
+            if bars.disable and now >= said + LINE_SECONDS and done != total:
+                note(f"{doing}: {current}")
+                said = now
 
         yield show
+
+
+@contextmanager
+def upload(afterwards: str) -> Iterator[Callable[[int, int], None]]:
+    """For the client's `progress`. `afterwards` is what the server does once it has all."""
+    with transfer("Packing") as show:
+        yield lambda done, total: show(done, total, "Uploading" if done < total else afterwards)

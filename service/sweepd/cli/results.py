@@ -201,7 +201,7 @@ def predict(
     else:
         with CommandSession() as session:
             show.warn(experiment := session.experiment(session.find(model)))
-            with progress.transfer("Predicting") as sent:
+            with progress.upload("Predicting") as sent:
                 found = session.predict(experiment, files, task, sent, probabilities, **options)
     if file_format(out, json) == "json":
         output.write(output.to_json(found), out)

@@ -94,7 +94,7 @@ def _resolution(found: Resolution) -> dict[str, object]:
 
 
 def experiment(found: Experiment) -> None:
-    progress = found.progress
+    progress, left = found.progress, found.progress.seconds_left
     say(f"{found.name} ({found.id})", "bold")
     summary = {
         "state": found.state + (f": {found.reason}" if found.reason else ""),
@@ -103,7 +103,7 @@ def experiment(found: Experiment) -> None:
         "data": found.spec.get("data"),
         "trials": f"{counted(found)} ({cell({s: n for s, n in progress.trials.items() if n})})",
         "ran for": duration(progress.seconds),
-        "time left": progress.seconds_left and duration(progress.seconds_left),
+        "time left": duration(left) if left and not found.reason else None,
         "best score": _score(found),
         "results": found.results if found.results > 1 else None,
         "submitted": f"{when(found.created)} by {found.submitted_by}",

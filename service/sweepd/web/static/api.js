@@ -8,10 +8,22 @@ export function askToSignIn() {
   location.assign(`/sign-in?${new URLSearchParams({ next: location.pathname + location.search })}`);
 }
 
+/** As `fetch`, which cannot say how much of a body it has sent. */
+const fetchWithProgress = (url, { method, body, headers, onProgress }) =>
+  new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(method, url);
+    for (const header of Object.entries(headers)) request.setRequestHeader(...header);
+    request.upload.onprogress = ({ loaded, total }) => onProgress(loaded, total);
+    request.onload = () => resolve(new Response(request.response || null, { status: request.status }));
+    request.onerror = request.onabort = reject;
+    request.send(body);
+  });
+
 async function send(url, options) {
   let response;
   try {
-    response = await fetch(url, options);
+    response = await (options.onProgress ? fetchWithProgress : fetch)(url, options);
   } catch {
     throw new Error("The server cannot be reached.");
   }
@@ -22,11 +34,12 @@ async function send(url, options) {
   throw Object.assign(new Error(detail), { status: response.status, problems });
 }
 
-/** The response, or an error with the API's `problems`. A plain object is sent as JSON. */
-export async function call(url, method = "GET", body = undefined, headers = {}) {
+/** The response, or an error with the API's `problems`. A plain object is sent as JSON.
+ * `onProgress` is given the bytes sent and their total. */
+export async function call(url, method = "GET", body = undefined, headers = {}, onProgress = undefined) {
   if (body?.constructor === Object) body = JSON.stringify(body);
   try {
-    return await send(url, { method, body, headers: { ...headers, ...proofHeader() } });
+    return await send(url, { method, body, onProgress, headers: { ...headers, ...proofHeader() } });
   } catch (error) {
     if (error.status === 401) askToSignIn();
     throw error;

@@ -4,6 +4,7 @@ import { call } from "./api.js";
 import { changed, makeEditable, overridden } from "./columns.js";
 import { fieldOf, hasChanged, items, labelOf, refusal, submitting } from "./form.js";
 import { refresh } from "./regions.js";
+import { upload } from "./upload.js";
 
 const form = document.getElementById("upload");
 const rows = () => [...form.querySelectorAll(".part")];
@@ -60,8 +61,8 @@ function inFormsTerms(error) {
   return Object.assign(new Error(text), { problems: [...named].map((name) => ({ field: name })) });
 }
 
-async function store(sent) {
-  const { name } = await (await call("/api/v1/datasets", "POST", sent)).json();
+async function store(sent, from = form) {
+  const { name } = await (await upload(from, "/api/v1/datasets", sent)).json();
   last = { name, sent };
 }
 
@@ -73,8 +74,8 @@ async function readAgain(columns) {
     if (await hasChanged(file)) throw new Error(`${file.name} has changed or moved since the upload.`);
   }
   await call(`/api/v1/datasets/${last.name}`, "DELETE");
-  await store(overridden(last.sent, columns)).catch(async (error) => {
-    await store(last.sent);
+  await store(overridden(last.sent, columns), columns).catch(async (error) => {
+    await store(last.sent, columns);
     throw inFormsTerms(error);
   });
   await refresh();
@@ -92,8 +93,6 @@ document.getElementById("add-part")?.addEventListener("click", () => {
 
 form?.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const waiting = document.getElementById("uploading");
-  waiting.hidden = false;
   await submitting(form, async () => {
     await checkUnchanged();
     await store(body()).catch(async (error) => {
@@ -104,7 +103,6 @@ form?.addEventListener("submit", async (event) => {
     await refresh();
     lastCard().scrollIntoView({ block: "start" });
   });
-  waiting.hidden = true;
 });
 
 addEventListener("refreshed", () => {
