@@ -10,7 +10,9 @@ import pytest
 from PIL import Image
 
 from sweepd import Client
+from sweepd.client.batch import Batch
 from sweepd.errors import Forbidden, Invalid
+from sweepd.spec import Spec
 
 QUICK = {"trainer": "logistic", "budget": {"trials": 2}, "baselines": False}
 
@@ -162,3 +164,15 @@ def test_images_are_shown_and_labelled(client):
     assert np.array_equal(Image.open(io.BytesIO(png)), target[asked[0].row])
     client.wait(client.add_labels(key, {question.row: y[question.row] for question in asked}))
     assert client.best(key).labels == 4 and client.predict(key, target).predictions == y.tolist()
+
+
+def test_a_comparison_never_takes_a_labelled_experiment_for_its_spec(sweepd, client, key):
+    spec = Spec.model_validate(client.experiment(key).spec)
+    assert [ended.id for ended in Batch(client).run([spec])] == [key]
+    client.wait(client.add_labels(key, dict(TARGET.label[:5])))
+    (fresh,) = Batch(client).run([spec])
+    assert fresh.id != key and client.best(fresh).labels == 0
+    ranking, apart = sweepd.ok("best", "--dataset", "visits-to-label").split("not comparable")
+    assert "% estimated, at least" in ranking and "5 target labels" in ranking
+    assert fresh.id in apart
+    client.delete(fresh)

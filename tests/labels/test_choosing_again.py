@@ -11,6 +11,7 @@ import pytest
 
 from sweepd.data.parts import ReadOptions, Upload
 from sweepd.errors import Conflict, Invalid, NotFound, TooLarge
+from sweepd.results.overall import overall
 from sweepd.server.labelling.labeller import Labeller
 from sweepd.store.files import MODEL, OUTPUTS
 from sweepd.views import NewLabel
@@ -280,3 +281,32 @@ def test_an_experiment_of_format_1_chooses_again_from_its_stored_answers(tmp_pat
     asked = labeller.questions(key, 4)
     labeller.add(key, [("", NewLabel(task=q.task, row=q.row, label=label)) for q in asked])
     assert service.wait(key).state == "completed" and service.best(key).labels == 4
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "f1"])
+def test_the_best_across_experiments_never_ranks_labels_by_a_label_free_score(case, metric):
+    def ranked(like=None):
+        with case.service.database.read() as connection:
+            found = overall(connection, "d", None, like)
+        assert found.experiment == found.ranking[0].experiment
+        return [[r.experiment for r in side] for side in (found.ranking, found.not_compared)], found
+
+    spec, keys, estimates = {"objectives": [{"metric": metric}], "budget": {"trials": 2}}, [], []
+    for labels in (30, 3, 0):
+        keys.append(case.run(**spec).key)
+        estimates += [case.answer(case.ask(labels)).estimate.accuracy] if labels else []
+    many, few, none = keys
+    order, found = ranked()
+    if metric == "accuracy":
+        assert order == [[many, few], [none]]
+        assert found.test.accuracy > case.service.best(few).test.accuracy
+        assert [(r.score, r.labels) for r in found.ranking] == [
+            (estimates[0], 30),
+            (estimates[1], 3),
+        ]
+        assert ranked(none)[0] == [[none], [many]]
+    else:
+        assert order == [[few], [none, many]]
+    case.labeller.clear(few)
+    case.service.wait(few)
+    assert ranked(none)[0] == [[few, none], [many]]

@@ -104,3 +104,19 @@ def test_a_data_set_that_is_in_use_or_damaged_says_so_in_its_place(page, server,
     used.get_by_role("button", name="Delete").click()
     used.get_by_role("link", name=key).click()
     page.wait_for_url(f"**/experiments/{key}")
+
+
+def test_a_slow_upload_shows_its_progress_and_time_left(page, tmp_path):
+    page.goto("/datasets")
+    fill(page, "web-slow", table(tmp_path / "slow.csv", "x,y,label", *ROWS * 2000), "lab")
+    network = page.context.new_cdp_session(page)
+    link = {"offline": False, "latency": 0, "downloadThroughput": -1}
+    network.send("Network.enable")
+    network.send("Network.emulateNetworkConditions", link | {"uploadThroughput": 20_000})
+    upload(page)
+    shown = page.locator("#upload .progress")
+    expect(shown).to_contain_text(re.compile(r"Uploading: 0\.\d of 0\.\d MB, about \d+ s left"))
+    assert 0 < shown.locator("progress").evaluate("bar => bar.value") < 1
+    network.send("Network.emulateNetworkConditions", link | {"uploadThroughput": -1})
+    expect(page.locator("#dataset-web-slow")).to_contain_text("60,000 rows")
+    expect(shown).to_have_count(0)

@@ -19,7 +19,7 @@ from sweepd.api.context import (
 )
 from sweepd.errors import Invalid, NotFound
 from sweepd.records import TrialState
-from sweepd.results import best, exports, ranking
+from sweepd.results import best, exports, overall, ranking
 from sweepd.store import events, results, trials
 from sweepd.views import Best, Curve, Export, Overall, Page, Trial
 
@@ -120,6 +120,7 @@ def get_overall_best(
     service: Served, dataset: Filter = None, trainer: Filter = None, like: Filter = None
 ) -> Overall:
     """The best of the completed experiments whose scores can be compared with the experiment
-    `like`: by default the latest one that was not chosen by an oracle."""
+    `like`: by default the latest one that was not chosen by an oracle. Those that were given
+    target labels come before their peers, and rank apart by their estimated accuracy."""
     with service.database.read() as connection:
-        return best.overall(connection, dataset, trainer, like)
+        return overall.overall(connection, dataset, trainer, like)

@@ -172,7 +172,13 @@ def _ranking(title: str, ranked: list[Ranked]) -> None:
     _section(
         [title, "name", "trainer", "score", "selection", "data"],
         [
-            [r.experiment, r.name, r.trainer, score(r.metric, r.score), r.selection, r.data]
+            [
+                *(r.experiment, r.name, r.trainer),
+                score(r.metric, r.score)
+                + (f" estimated, at least {r.estimate.low:.0%}" if r.estimate else ""),
+                formatting.counted(r.labels, "target label") if r.labels else r.selection,
+                r.data,
+            ]
             for r in ranked
         ],
     )

@@ -73,6 +73,7 @@ class Batch:
         if same:  # unless it was extended, or its splits or a trainer's code or defaults differ
             resolved = self.client.dry_run(spec).model_dump(include=_RESOLVED)
             same = [e for e in same if e.model_dump(include=_RESOLVED) == resolved]
+        same = [experiment for experiment in same if not self._was_given_labels(experiment)]
         for experiment in sorted(same, key=lambda e: e.state != "completed"):
             if experiment.state == "completed":
                 return experiment.id
@@ -81,3 +82,8 @@ class Batch:
                     self.client.resume(experiment) if experiment.state == "paused" else experiment
                 ).id
         return None
+
+    def _was_given_labels(self, experiment: Experiment) -> bool:
+        """Its test score is then not one that its spec gives."""
+        takes = experiment.family == "adaptation" and experiment.selection != "oracle"
+        return takes and bool(self.client.labels(experiment).items)

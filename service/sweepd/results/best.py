@@ -1,17 +1,15 @@
-"""An experiment's answer, and the best across experiments."""
+"""An experiment's answer."""
 
-from collections import defaultdict
 from typing import Any
 
-from sweepd.errors import Conflict, NotFound
+from sweepd.errors import Conflict
 from sweepd.records import ENDED, Estimate, ExperimentRecord, Result, TestScore
 from sweepd.results import ranking
 from sweepd.results.pareto import pareto
 from sweepd.results.ranking import RankedTrial, Ranking, lead
 from sweepd.results.verdict import verdict
-from sweepd.store import experiments
 from sweepd.store.database import Connection
-from sweepd.views import ORACLE_WARNING, Best, Confirmation, Contender, Overall, Ranked
+from sweepd.views import ORACLE_WARNING, Best, Confirmation, Contender
 from sweepd_spaces.space import edges
 
 
@@ -121,39 +119,3 @@ def best_spec(connection: Connection, experiment: ExperimentRecord) -> dict[str,
         "search": {"seed": run.seed},
         "budget": {"trials": 1},
     }
-
-
-def overall(
-    connection: Connection, dataset: str | None, trainer: str | None, like: str | None
-) -> Overall:
-    """The best of the experiments with a result that compare with `like`: by default the latest
-    one that was not chosen by an oracle."""
-    found = experiments.find(connection, dataset=dataset, trainer=trainer, with_result=True)
-    groups: dict[str, list[ExperimentRecord]] = defaultdict(list)
-    for experiment in sorted(found, key=lambda e: e.resolved.selection == "oracle"):
-        groups[experiment.comparison].append(experiment)
-    key = experiments.get(connection, like).comparison if like else next(iter(groups), "")
-    if key not in groups:
-        raise NotFound("no completed experiment matches")
-    for group in groups.values():
-        objective = group[0].resolved.objectives[0]
-        group.sort(key=lambda e: (-objective.signed({objective.metric: e.score or 0}), e.created))
-    compared = groups.pop(key)
-    return Overall(
-        **dict(best(connection, compared[0])),
-        ranking=[_ranked(experiment) for experiment in compared],
-        not_compared=[_ranked(group[0]) for group in groups.values()],
-    )
-
-
-def _ranked(experiment: ExperimentRecord) -> Ranked:
-    assert experiment.score is not None
-    return Ranked(
-        experiment=experiment.id,
-        name=experiment.name,
-        trainer=experiment.trainer,
-        selection=experiment.resolved.selection,
-        metric=experiment.resolved.metric(),
-        score=experiment.score,
-        data=experiment.spec.written().get("data"),
-    )

@@ -2,6 +2,7 @@
 
 from sweepd.records import ExperimentRecord, Result
 from sweepd.store.database import Connection
+from sweepd.store.tables import experiments
 from sweepd.store.tables import results as table
 
 
@@ -18,3 +19,11 @@ def get(connection: Connection, experiment: str, number: int) -> Result | None:
 
 def latest(connection: Connection, experiment: ExperimentRecord) -> Result | None:
     return get(connection, experiment.id, experiment.results) if experiment.results else None
+
+
+def labelled(connection: Connection) -> dict[str, Result]:
+    """By experiment, each latest result that rests on target labels."""
+    latest = (experiments.c.id == table.c.experiment) & (experiments.c.results == table.c.number)
+    query = table.select().join(experiments, latest)
+    rows = connection.execute(query.where(table.c.result["labels"].as_integer() > 0))
+    return {row.experiment: Result.model_validate(row.result) for row in rows}

@@ -86,6 +86,10 @@ class Ranked(View):
     selection: Selection
     metric: Metric
     score: float
+    """The objective or, once target labels were given, the accuracy that they estimate."""
+    labels: int = 0
+    estimate: AccuracyEstimate | None = None
+    """Experiments with labels rank by its `low`."""
     data: dict[str, Any] | None
 
 
@@ -93,4 +97,5 @@ class Overall(Best):
     ranking: list[Ranked]
     """The experiments that this one was compared with, best first."""
     not_compared: list[Ranked]
-    """The leader of each group with other data, splits, sizes, selection or objective."""
+    """The leader of each group with other data, splits, sizes, selection or objective.
+    Experiments that were given target labels are a group of their own."""

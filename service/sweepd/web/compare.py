@@ -1,8 +1,8 @@
 """Experiments side by side. Only those whose scores can be compared are ranked together."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
 from fastapi import APIRouter, Query, Request, Response
@@ -12,7 +12,7 @@ from sweepd.api.auth import Caller
 from sweepd.api.context import Served
 from sweepd.errors import Invalid, NotFound
 from sweepd.records import ExperimentRecord
-from sweepd.results.best import overall
+from sweepd.results.overall import Group, groups
 from sweepd.store import experiments
 from sweepd.store.database import Connection
 from sweepd.views import Best, Experiment
@@ -36,18 +36,13 @@ class Entry(NamedTuple):
     """Its spec's keys in which the group's experiments differ."""
 
 
-def _groups(
-    connection: Connection, keys: list[str]
-) -> tuple[dict[str, list[ExperimentRecord]], list[str]]:
-    """With the keys that name no experiment: a saved address outlives a deletion."""
-    groups, missing = defaultdict(list), []
-    for key in dict.fromkeys(keys):
-        try:
-            record = experiments.get(connection, key)
-            groups[record.comparison].append(record)
-        except NotFound:
-            missing.append(key)
-    return groups, missing
+def _records(connection: Connection, keys: list[str]) -> dict[str, ExperimentRecord]:
+    """Those that exist: a saved address outlives a deletion."""
+    records = {}
+    for key in keys:
+        with suppress(NotFound):
+            records[key] = experiments.get(connection, key)
+    return records
 
 
 def _flat(given: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -68,35 +63,34 @@ def _differences(group: list[ExperimentRecord]) -> dict[str, dict[str, str]]:
     return {key: {p: spec[p] for p in shown if p in spec} for key, spec in specs.items()}
 
 
-def _ranks(connection: Connection, group: list[ExperimentRecord]) -> dict[str, int]:
+def _ranks(group: Group) -> dict[str, int]:
     """In the order of `GET /best`; equal scores share a rank."""
-    completed = [record.id for record in group if record.results]
-    if len(completed) < 2:
-        return {}
-    ranking = overall(connection, None, None, completed[0]).ranking
-    scores = {entry.experiment: entry.score for entry in ranking if entry.experiment in completed}
-    return {key: list(scores.values()).index(score) + 1 for key, score in scores.items()}
+    scores = {key: ranked.estimate or ranked.score for key, ranked in group.items() if ranked}
+    ranks = {key: list(scores.values()).index(score) + 1 for key, score in scores.items()}
+    return ranks if len(ranks) > 1 else {}
 
 
 @router.get("/compare")
 def compare_page(request: Request, service: Served, user: Caller, keys: Ids) -> Response:
     shown = {}
     with service.database.read() as connection:
-        groups, missing = _groups(connection, keys)
-        for comparison, group in groups.items():
-            ranks, own = _ranks(connection, group), _differences(group)
+        records = _records(connection, keys)
+        for comparison, group in groups(connection, list(records.values())).items():
+            members = [records[key] for key in group]
+            ranks, own = _ranks(group), _differences(members)
             entries = [
                 Entry(ranks.get(r.id), service.describe(r), best_so_far(connection, r), own[r.id])
-                for r in sorted(group, key=lambda r: ranks.get(r.id, COMPARED + 1))
+                for r in members
             ]
-            shown[comparison] = METRICS[group[0].resolved.metrics[0]], entries
+            shown[comparison] = METRICS[members[0].resolved.metrics[0]], entries
+    missing = [key for key in dict.fromkeys(keys) if key not in records]
     return render(request, "compare", user, groups=shown, missing=missing)
 
 
 @router.get("/compare/chart")
 def compare_chart(service: Served, keys: Ids) -> Response:
     with service.database.read() as connection:
-        groups = list(_groups(connection, keys)[0].values())
-        if groups[1:]:
+        records = list(_records(connection, keys).values())
+        if len({record.comparison for record in records}) > 1:
             raise Invalid("give experiments whose scores can be compared")
-        return JSONResponse((race(connection, groups[0]) if groups else WAITING)._asdict())
+        return JSONResponse((race(connection, records) if records else WAITING)._asdict())
