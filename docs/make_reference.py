@@ -244,7 +244,7 @@ def usual(values):
     return "; ".join([first, *(f"{v or 'none'} in {coded(holders[v])}" for v in others)])
 
 
-def parameter_rows(declarations):
+def parameter_tables(declarations):
     """One row for each parameter, however many of the trainers have it."""
     found = defaultdict(dict)
     for declared in declarations:
@@ -260,8 +260,8 @@ def parameter_rows(declarations):
     for trainers in sorted(groups, key=len, reverse=True):
         lacking = [d.name for d in declarations if d.name not in trainers]
         most = f"all but {coded(lacking)}" if lacking else "all"
-        yield [f"**Of {most if len(lacking) < 2 else coded(trainers)}**"]
-        yield from groups[trainers]
+        yield f"**Parameters of {most if len(lacking) < 2 else coded(trainers)}**"
+        yield table(["Name", "Default", "Legal", "Searched", "Meaning"], groups[trainers])
 
 
 def trainers_page():
@@ -281,8 +281,7 @@ def trainers_page():
             source = f"As `{first}`" if again else declared.citation
             rows.append([f"`{declared.name}`", declared.summary, source])
         yield table(["Trainer", "Method", "Source"], rows)
-        header = ["Parameter", "Default", "Legal", "Searched", "Meaning"]
-        yield table(header, parameter_rows(family.TRAINERS))
+        yield from parameter_tables(family.TRAINERS)
 
 
 def data_page():

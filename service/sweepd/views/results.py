@@ -45,32 +45,36 @@ class Best(View):
     """In plain words: whether tuning helped."""
     warning: str | None
     splits: str
+    """In plain words: where the validation and test rows came from."""
     model_trial: int
     """The run whose model, predictions, metrics and test score these are."""
     seed: int
     metrics: dict[str, float]
     notes: dict[str, str]
+    """What the trainer chose by itself; in adaptation, also the kind of shift."""
     test: TestScore | None
     """Filled in when the experiment completes, if there are labels to test on."""
     baselines: list[Baseline]
+    """Untuned standard models, each with its `trainer` and `test`."""
     labels: int = 0
     """How many target labels, given by the user, the choice rests on."""
     estimate: AccuracyEstimate | None = None
-    """Of the accuracy on the target, once labels were given."""
+    """The `accuracy` on the target, from `low` to `high`, once labels were given."""
     test_without_labels: TestScore | None = None
-    """Once labels were given, of the model that is chosen without them."""
+    """Once labels were given, the test of the model that is chosen without them."""
     members: list[int]
     """The trials whose models are averaged in the one that is served, if there are several."""
     refit: bool
     """Whether the served model was trained again, with the validation rows too."""
     defaults: Contender | None
-    """Of the winner's trainer."""
+    """The trial with the default settings of the winner's trainer."""
     runner_up: Contender | None
     best_inside: Contender | None
     """The best within the spec's space, if the winner lies outside it."""
     by_trainer: list[Contender]
     """Each trainer's best, in order."""
     confirmation: Confirmation | None
+    """The mean over fresh seeds, and its paired lead over the runner-up and the defaults."""
     ties: list[int]
     """Other trials with the same score (at most 100); the earliest wins."""
     at_edge: dict[str, str]
