@@ -26,28 +26,33 @@ def doctor(json: Json = False) -> None:
 
 def _show(found: "Checkup") -> None:
     from sweepd.cli.output import fields, say, table
-    from sweepd.results.formatting import duration, percent
+    from sweepd.results.formatting import counted, duration, percent
 
     for node in found.nodes:
-        say(node.node, "bold")
+        say(f"Node {node.node}", "bold")
         memory = node.memory_gb and f"{node.memory_gb:g} GiB, {node.free_memory_gb:g} free"
-        gpus = ", ".join(node.gpus)
+        gpus = ", ".join(node.gpus) or ("none that torch can use" if node.versions else None)
         fields({"cores": node.cpus, "memory": memory, "GPUs": gpus, "versions": node.versions})
         say()
-        rows = (
-            [
-                t.kind,
-                t.device,
-                *(share and percent(share) for share in (t.accuracy, t.agreement)),
-                duration(t.seconds),
-                "failed" if t.problem else "ok",
-                t.notes,
-            ]
+        rows = [
+            {
+                "trial": t.kind,
+                "device": t.device,
+                "accuracy": t.accuracy and percent(t.accuracy),
+                "answers as on the CPU": t.agreement and percent(t.agreement),
+                "time": duration(t.seconds),
+                "check": "failed" if t.problem else "ok",
+                "notes": t.notes,
+            }
             for t in node.trials
-        )
-        table(["trial", "device", "accuracy", "as on the CPU", "time", "", ""], rows)
-        say()
-    for problem in found.problems:
-        say(problem, "red")
+        ]
+        if rows:
+            filled = [name for name in rows[0] if any(row[name] for row in rows)]
+            table(filled, ([row[name] for name in filled] for row in rows))
+            say()
     if found.ok:
         say("Every node and device works.", "green")
+    else:
+        say(f"{counted(len(found.problems), 'problem')} to fix:", "bold")
+    for problem in found.problems:
+        say(problem, "red")

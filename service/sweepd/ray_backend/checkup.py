@@ -34,7 +34,14 @@ def _check(gpu_count: int) -> dict[str, Any]:
     from sweepd_trainers.gpus import probe_gpus
 
     gpus, memory = probe_gpus(gpu_count), psutil.virtual_memory()
-    problems = [f"GPU {i} is not used: {gpu.problem}" for i, gpu in enumerate(gpus) if gpu.problem]
+    meanwhile = "Until then, its trials run on the CPU"
+    if not all(gpu.problem for gpu in gpus):
+        meanwhile = "Or hide it by CUDA_VISIBLE_DEVICES; until then, no GPU of this node is used"
+    problems = [
+        f"GPU {i} is not used: {gpu.problem}. {meanwhile}."
+        for i, gpu in enumerate(gpus)
+        if gpu.problem
+    ]
     return {
         "versions": {"sweepd": sweepd.__version__, "ray": ray.__version__, **checkup.versions()},
         "memory_gb": round(memory.total / 2**30, 1),

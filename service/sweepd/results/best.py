@@ -53,6 +53,11 @@ def best(
         )
     stop = result.ranked[1] if result else None
     each_best = {entry.trial.trainer: entry for entry in reversed(ranked.entries)}
+    device_note = candidate.device_note
+    if not any(each.resources.gpu for each in resolved.candidates):  # the winner may want none
+        device_note = next(
+            filter(None, (c.device_note for c in (candidate, *resolved.candidates))), None
+        )
     assert winner.score is not None
     return Best(
         experiment=experiment.id,
@@ -72,7 +77,7 @@ def best(
         seed=winner.model_trial.seed,
         metrics=winner.model_trial.metrics,
         notes=winner.model_trial.notes
-        | ({"device": candidate.device_note} if candidate.device_note else {})
+        | ({"device": device_note} if device_note else {})
         | (result.notes if result else {}),
         test=result.test if result else None,
         baselines=result.baselines if result else [],
