@@ -17,12 +17,13 @@ class PhaseWriter:
 
     def __init__(self, experiment: str) -> None:
         self._key = experiment
-        self._began: dict[str, tuple[float, int]] = {}
+        self._news: dict[str, list[tuple[float, int]]] = {}
 
     def __call__(self, phase: str, done: int, total: int) -> None:
         now = time.monotonic()
-        since, first = self._began.setdefault(phase, (now, done))
-        paced = done > first and now - since > 1  # skipping other workers' parts takes no time
+        (news := self._news.setdefault(phase, [])).append((now, done))
+        since, first = news[(len(news) - 1) // 2]  # the first units also wait for loading
+        paced = done > first and now - since > 0.5  # skipping other workers' parts takes no time
         left = (total - done) * (now - since) / (done - first) if paced else None
         with suppress(Exception):
             if done < total:
@@ -32,8 +33,8 @@ class PhaseWriter:
                 self.close()
 
     def close(self) -> None:
-        if self._began:
-            self._began.clear()
+        if self._news:
+            self._news.clear()
             internal_kv._internal_kv_del(self._key, namespace=_SPACE)
 
 
