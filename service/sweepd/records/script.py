@@ -18,6 +18,7 @@ class Argument(BaseModel):
     aliases: list[str] = []
     kind: Literal["int", "float", "str", "bool", "switch", "negatable"] | None = None
     default: Value = None
+    choices: list[Value] = []
     required: bool = False
     description: str = ""
 

@@ -176,6 +176,8 @@ def invalid(
             message = "use one line of text, without control characters"
         elif error["type"] in ("model_type", "dict_type"):
             message = "give a mapping" + (f" with keys among {', '.join(keys)}" if keys else "")
+        elif error["type"] == "too_short" and not value:
+            message = "it is empty; give at least one"
         elif error["type"] == "list_type":
             message = "give a list, in square brackets"
         elif error["type"] == "dimension" and isinstance(value, list):

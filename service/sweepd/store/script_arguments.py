@@ -36,7 +36,9 @@ def _arguments(call: ast.Call) -> list[Argument]:
             default = (int if kind == "int" else float)(default)
         except ValueError:
             default = None
+    choices = [_literal(each) for each in getattr(given.get("choices"), "elts", ())]
     details = {
+        "choices": [] if None in choices else choices,
         "kind": kind,
         "default": default,
         "required": _literal(given.get("required")) is True,

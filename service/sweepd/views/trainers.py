@@ -68,6 +68,7 @@ class TrainerInfo(View):
                     "default": a.default,
                     "description": a.description,
                 }
+                | ({"enum": a.choices} if a.choices else {})
                 for a in script.arguments
             },
             default_space={},

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { draft, randomKey } from "./drafts.js";
 import { record, restore } from "./entries.js";
-import { json, showProblems, submitting } from "./form.js";
+import { json, refusal, showProblems, submitting } from "./form.js";
 import { showPreview } from "./preview.js";
 import { view } from "./regions.js";
 import { fields, readSpec, showWhatApplies, startMode } from "./spec-fields.js";
@@ -48,7 +48,9 @@ async function build() {
   await reloading;
   if (ownText()) return state.text;
   const [{ trainer, data, params, selection, objectives, resources }, space] = readSpec();
-  if (Object.keys(space).length) {
+  if (fields.querySelector("[data-script]")) {
+    if (!objectives?.[0].metric) throw refusal("objectives.0", "Name the metric that the script prints.");
+  } else if (Object.keys(space).length) {
     // The sampler is left out, since a grid refuses the default ranges that ours may replace.
     const plain = json({ trainer, data, params, selection, objectives, resources });
     defaultSpace[trainer] = (await dryRun(plain)).space;

@@ -68,9 +68,10 @@ export function showPreview(plan) {
       ...Object.keys(plan.space).map((name) => [name, ...drawn(name)]),
     ]),
   );
+  const unset = document.querySelector("[data-script]") ? "left to the script" : "not used";
   for (const row of rows()) {
     const name = row.dataset.parameter;
-    const fixed = name in plan.defaults ? show(plan.defaults[name]) : "not used";
+    const fixed = name in plan.defaults ? show(plan.defaults[name]) : unset;
     const said = name in plan.space ? `searched: ${describe(plan.space[name])}` : fixed;
     row.querySelector("[data-mode=auto]").textContent = said;
   }
