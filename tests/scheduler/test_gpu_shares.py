@@ -1,11 +1,15 @@
 """What share of which GPU a trial gets."""
 
+import sys
+from unittest.mock import Mock
+
 import pytest
 
 from sweepd.experiments.resources import trial_resources
 from sweepd.records.cluster import Cluster, Gpu, TrialResources
 from sweepd.spec import Resources
 from sweepd.worker.messages import Report
+from sweepd.worker.usage import Usage
 from sweepd_spaces import DataProfile, Params, catalog
 from sweepd_spaces.strict import FieldError
 from tests.support.simulation import Simulation
@@ -67,3 +71,23 @@ def test_a_trial_that_runs_out_of_gpu_memory_is_tried_with_a_larger_share(tmp_pa
     key = sim.submit(trainer="probe", resources={"gpu": 0.125}, budget={"trials": 1})
     assert sim.wait(key).counts == {state: 1}
     assert shares == [0.125, 0.25, 0.5, 1][: 3 if state == "completed" else 4]
+
+
+def test_a_workers_first_trial_seeds_cuda_before_it_has_started(local, monkeypatch):
+    import torch
+
+    seeds = []
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", seeds.append)
+    local.run(trainer="probe", search={"seed": 7}, budget={"trials": 1})
+    assert seeds == [7]
+
+
+def test_a_trials_use_of_its_gpu_is_measured_from_its_own_start(monkeypatch):
+    cuda = Mock(get_device_name=lambda: "A100", max_memory_allocated=lambda: 3 * 2**30)
+    cuda.utilization.side_effect = [80, ModuleNotFoundError("pynvml")]
+    monkeypatch.setitem(sys.modules, "torch", Mock(cuda=cuda))
+    usage, figures = Usage(), {"gpu": "A100", "peak_gpu_memory_mb": 3072}
+    cuda.reset_peak_memory_stats.assert_called_once()
+    assert usage.so_far(last=False).items() > (figures | {"gpu_percent": 80}).items()
+    assert usage.so_far(last=True).items() > figures.items()

@@ -137,3 +137,14 @@ def test_a_named_token_signs_its_experiments_until_revoked_and_is_never_stored(s
     assert (
         server.token not in server.output.read_text() + (server.home / "dispatcher.log").read_text()
     )
+
+
+def test_only_its_submitter_and_the_owner_delete_a_data_set(server):
+    (ann, _), (bob, _) = holder(server, "uploader", "write"), holder(server, "another", "write")
+    table = "x,label\n" + "".join(f"{i / 7},{'ab'[i % 2]}\n" for i in range(30))
+    for deleter in (ann, server.http):
+        added = ann.post("/datasets", data={"name": "anns"}, files={"lab": ("t.csv", table)})
+        assert added.status_code == 201
+        refusal = bob.delete("/datasets/anns")
+        assert refusal.status_code == 403 and "only uploader or the owner" in refusal.text
+        assert deleter.delete("/datasets/anns").status_code == 204

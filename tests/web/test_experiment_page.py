@@ -71,6 +71,9 @@ def test_every_chart_draws_and_fits_a_phone(page, mixed):
     for name in ("history", "curves", "importance", "parallel", "slices", "pareto"):
         assert drawn(page, name).locator(".trace").count()
     assert page.evaluate("document.documentElement.scrollWidth") == 375
+    tick = drawn(page, "history").locator(".xtick text").first
+    page.emulate_media(color_scheme="dark")
+    expect(tick).to_have_css("fill", "rgb(155, 166, 182)")
 
 
 def test_the_table_sorts_all_trials_and_explains_failures(page, server, mixed):

@@ -76,3 +76,11 @@ def test_bad_input_names_its_cause():
         MtudaRLS(gamma_a=-1).fit(x, y, target)
     with pytest.raises(ValueError, match="39 features"):
         MtudaRLS().fit(x, y, target[:, 1:])
+
+
+def test_very_sparse_counts_are_preprocessed_as_the_service_does():
+    rng = np.random.default_rng(0)
+    x = rng.poisson(2, (120, 2000)) * (rng.random((120, 2000)) < 0.02)
+    for wrap in (np.asarray, sparse.csr_array):
+        model = MtudaRLS().fit(wrap(x[:60]), np.arange(60) % 2, wrap(x[60:]))
+        assert model.params_["preprocess"] == "sqrt-centered"
