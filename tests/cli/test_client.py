@@ -106,3 +106,9 @@ def test_lists_are_read_across_pages(client, monkeypatch):
     assert [trial.number for trial in client.trials(ended, limit=3, offset=1)] == [1, 2, 3]
     assert [len(curve.steps) for curve in client.curves(ended)] == [2] * 5
     assert client.trials(ended, order="score")[0].number == client.best(ended).trial
+
+
+def test_a_models_download_reports_its_progress(client, tuned):
+    told = []
+    size = client.download_model(tuned, "m.zip", lambda *now: told.append(now)).stat().st_size
+    assert told[-1] == (size, size)

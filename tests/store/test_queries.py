@@ -11,9 +11,9 @@ from sweepd import limits
 from sweepd.data.store import DatasetStore
 from sweepd.errors import Conflict, NotFound
 from sweepd.experiments.resolve import resolve
-from sweepd.records import Cluster, ExperimentRecord, TrialRecord, TrialResources
+from sweepd.records import Cluster, ExperimentRecord, Result, TrialRecord, TrialResources
 from sweepd.spec import Spec
-from sweepd.store import browsing, events, experiments, tables, tokens, trials
+from sweepd.store import browsing, events, experiments, results, tables, tokens, trials
 from sweepd.store.events import EventRecord
 from sweepd.views import Token
 
@@ -163,6 +163,14 @@ def test_events_resume_and_a_repeated_step_counts_once(connection):
     assert list(events.after(connection, "a", ids[1], 10).values()) == steps[2:]
     assert events.after(connection, "a", 2**61, 10) == {}
     assert [step["v"] for step in events.curves(connection, "a", range(2**31))[0]] == [0, 2, 3]
+
+
+def test_only_a_latest_result_counts_as_labelled(connection):
+    same = {"ranked": (0, 1), "trial": 0, "model_trial": 0, "score": 0, "created": MOMENT}
+    for number, labels in enumerate((0, 20, 0), 1):
+        results.insert(connection, "a", result := Result(number=number, labels=labels, **same))
+        experiments.update(connection, "a", results=number)
+        assert results.labelled(connection) == ({"a": result} if labels else {})
 
 
 def test_deleting_an_experiment_takes_its_rows(connection):

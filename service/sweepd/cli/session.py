@@ -9,7 +9,7 @@ from typing import Literal
 
 from sweepd.cli import exits, output, startup
 from sweepd.client import Client
-from sweepd.client.connection import own_server
+from sweepd.client.connection import Received, own_server
 from sweepd.client.experiments import Key
 from sweepd.errors import Conflict, NotFound, SweepdError
 
@@ -40,9 +40,13 @@ class CommandSession(Client):
             exits.ignore_signals()
         self._stack.close()
 
-    def download_model(self, experiment: Key, path: str | os.PathLike[str]) -> Path:
-        with output.users_file(Path(path).expanduser()):
-            return super().download_model(experiment, path)
+    def download_model(
+        self, experiment: Key, path: str | os.PathLike[str], progress: Received | None = None
+    ) -> Path:
+        from sweepd.cli.progress import transfer
+
+        with output.users_file(Path(path).expanduser()), transfer("Downloading") as shown:
+            return super().download_model(experiment, path, progress or shown)
 
     def find(self, key: str) -> str:
         if key != "last":

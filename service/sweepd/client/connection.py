@@ -3,7 +3,7 @@
 import fcntl
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -17,6 +17,8 @@ from sweepd.errors import Invalid, SweepdError, Unauthorized, Unavailable
 from sweepd.views import Error
 
 M = TypeVar("M", bound=BaseModel)
+Received = Callable[[int, int | None], object]
+"""Called with the bytes received so far, and their total if it is known."""
 
 DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 RETRIES = 3
@@ -112,9 +114,15 @@ class Connection:
         except ConnectionFailed as error:
             raise self._unreachable(error) from None
 
-    def _download(self, path: str, **request: Any) -> Iterator[bytes]:
+    def _download(
+        self, path: str, progress: Received | None = None, **request: Any
+    ) -> Iterator[bytes]:
         try:
-            yield from self._request("GET", path, stream=True, **request).chunks or ()
+            response, done = self._request("GET", path, stream=True, **request), 0
+            for chunk in response.chunks or ():
+                yield chunk
+                if progress:
+                    progress(done := done + len(chunk), response.size)
         except ConnectionFailed as error:
             raise self._unreachable(error) from None
 

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from sweepd import limits
 from sweepd.client import analysis
+from sweepd.client.connection import Received
 from sweepd.client.experiments import Key, of
 from sweepd.client.labels import Labels
 from sweepd.client.uploads import Sent, as_json, packed, prediction_parts
@@ -103,13 +104,15 @@ class Results(Labels):
         """A spec that trains the best model again."""
         return self._request("GET", of(experiment, "best", "spec")).json()
 
-    def download_model(self, experiment: Key, path: str | os.PathLike[str]) -> Path:
+    def download_model(
+        self, experiment: Key, path: str | os.PathLike[str], progress: Received | None = None
+    ) -> Path:
         """Save the file that `sweepd_trainers.Model.load` reads: whole, or not at all."""
         path = Path(path).expanduser()
         partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
         try:
             with partial.open("wb") as file:
-                file.writelines(self._download(of(experiment, "model")))
+                file.writelines(self._download(of(experiment, "model"), progress))
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

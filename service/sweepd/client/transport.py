@@ -28,6 +28,8 @@ class Response(NamedTuple):
     content: bytes
     chunks: Iterator[bytes] | None = None
     """In place of `content`, for a successful request that asked for a stream."""
+    size: int | None = None
+    """Of the chunks together, where the server states it."""
 
     @property
     def text(self) -> str:
@@ -71,7 +73,8 @@ class Transport:
         with _translated():
             response = client.send(request, stream=stream)
             if stream and response.is_success:
-                return Response(response.status_code, "", b"", _chunks(response))
+                size = int(response.headers.get("content-length", 0)) or None
+                return Response(response.status_code, "", b"", _chunks(response), size)
             return Response(response.status_code, response.reason_phrase, response.read())
 
     def _client(self, local: bool, scheme: str) -> "httpx.Client":
