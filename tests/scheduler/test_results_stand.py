@@ -9,7 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from sweepd.errors import Conflict, Invalid
 from sweepd.records import ENDED
-from sweepd.results.best import overall
+from sweepd.results.overall import overall
 from sweepd.scheduler.simulated import really
 from sweepd.store.files import MODEL, OUTPUTS
 from tests.support.simulation import Simulation
