@@ -62,8 +62,10 @@ def running(settings: Settings, ray: bool = True) -> Iterator[Server]:
 
             from sweepd.app.http import create_app
             from sweepd.server.service import Service
+            from sweepd.store.full_disk import spare_room
 
-        service = Service(settings, supervisor)
+        with spare_room(settings.paths):
+            service = Service(settings, supervisor)
         stack.callback(service.database.close)
         supervisor.open_for_work()
         config = uvicorn.Config(

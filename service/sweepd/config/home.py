@@ -10,7 +10,7 @@ from pathlib import Path
 DEFAULT_HOME, DEFAULT_PORT = Path("~/.sweepd"), 8470
 _CONTENTS = (
     *("sweepd.db*", "id", "token", "sessions.json", "address", "server.lock", "dispatcher.*"),
-    *("datasets", "experiments", "scripts", "cache", "downloads", "ray"),
+    *("datasets", "experiments", "scripts", "cache", "downloads", "ray", "reserve"),
 )
 """Ours, in a folder that may hold the operator's files too."""
 
@@ -49,6 +49,11 @@ class Home:
     @property
     def cache(self) -> Path:
         return self.root / "cache"
+
+    @property
+    def reserve(self) -> Path:
+        """Holds room for deleting things when the disk is full."""
+        return self.root / "reserve"
 
     @property
     def token(self) -> Path:

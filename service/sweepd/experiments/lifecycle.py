@@ -21,6 +21,7 @@ from sweepd.spec import Extension, Spec, parsing
 from sweepd.store import events, experiments
 from sweepd.store.database import Connection, Database
 from sweepd.store.files import ExperimentFiles
+from sweepd.store.full_disk import delete_gradually, with_room
 from sweepd.store.scripts import ScriptStore
 from sweepd.views import DryRun
 
@@ -135,7 +136,7 @@ class Lifecycle:
             ended = {"state": ending.state, "reason": ending.reason, "ending": ending}
             return ended | {"finished": now()} if experiment.state in OPEN else {}
 
-        return self.change(key, change)
+        return with_room(self._home, self._database, lambda: self.change(key, change))
 
     def extend(self, key: str, more: Extension, request: str | None = None) -> ExperimentRecord:
         """One that has a result can always go on. `request` is an idempotency key."""
@@ -172,19 +173,32 @@ class Lifecycle:
         return after
 
     def delete(self, key: str) -> None:
-        with self._database.write() as connection:
-            if (state := experiments.get(connection, key, lock=True).state) not in ENDED:
-                raise Conflict(f"experiment {key} is {state}; cancel it first")
-            experiments.delete(connection, key)
-        ExperimentFiles(self._home, key).remove()
+        files = ExperimentFiles(self._home, key)
+
+        def at_once() -> None:
+            with self._database.write() as connection:
+                _check_ended(connection, key)
+                experiments.delete(connection, key)
+            files.remove()
+
+        def gradually() -> None:
+            with self._database.write() as connection:
+                _check_ended(connection, key)
+                files.remove()
+            delete_gradually(self._database, key)
+            at_once()
+
+        with_room(self._home, self._database, at_once, gradually)
         self._scheduler.nudge()
 
     def delete_dataset(self, name: str) -> None:
-        with self._keeping_datasets, self._database.read() as connection:
-            if users := experiments.find(connection, limit=5, dataset=name):
+        with self._keeping_datasets:
+            with self._database.read() as connection:
+                users = experiments.find(connection, limit=5, dataset=name)
+            if users:
                 named = ", ".join(experiment.id for experiment in users)
                 raise Conflict(f"{name!r} is used by experiments ({named}); delete them first")
-            self._datasets.delete(name)
+            with_room(self._home, self._database, lambda: self._datasets.delete(name))
 
     def _draft(self, spec: Spec, user: str) -> tuple[ExperimentRecord, Splits | None]:
         with parsing.field_errors():
@@ -221,6 +235,11 @@ class Lifecycle:
 def _require(experiment: ExperimentRecord, verb: str, states: tuple[ExperimentState, ...]) -> None:
     if experiment.state not in states:
         raise Conflict(f"experiment {experiment.id} is {experiment.state}, so it cannot be {verb}")
+
+
+def _check_ended(connection: Connection, key: str) -> None:
+    if (state := experiments.get(connection, key, lock=True).state) not in ENDED:
+        raise Conflict(f"experiment {key} is {state}; cancel it first")
 
 
 def _repeated(connection: Connection, record: ExperimentRecord) -> ExperimentRecord | None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +56,12 @@ class Database:
     def write(self) -> Iterator[Connection]:
         with self._writing, self._transaction("BEGIN IMMEDIATE", None) as connection:
             yield connection
+
+    def empty_log(self) -> None:
+        """Give the room of SQLite's write-ahead log back to the disk, if that can be done."""
+        if self.engine.name == "sqlite":
+            with self._writing, suppress(sa.exc.OperationalError), self.engine.connect() as own:
+                own.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self.engine.dispose()
