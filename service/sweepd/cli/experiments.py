@@ -272,7 +272,7 @@ def finish(
     pause: bool = False,
 ) -> None:
     """Wait, and show the best. Stopping pauses an experiment that this command alone runs."""
-    from contextlib import nullcontext
+    from contextlib import nullcontext, suppress
 
     from sweepd.cli import output, progress, show_best
 
@@ -286,6 +286,12 @@ def finish(
         output.result(experiment, json, lambda _: None)
         output.note(f"error: experiment {key} {experiment.state}: {experiment.reason}", "red")
         raise Exit(exits.FAILED)
-    output.result(session.best(key), json, lambda best: show_best.best(best, experiment))
-    if model:
-        output.note(f"Wrote {session.download_model(key, model)}")
+    best, written = session.best(key), None
+    try:
+        written = model and session.download_model(key, model)
+    finally:
+        # Last, since `| head` ends the command here; and that must not hide a failed download.
+        with suppress(BrokenPipeError) if model and not written else nullcontext():
+            output.result(best, json, lambda _: show_best.best(best, experiment))
+    if written:
+        output.note(f"Wrote {written}")

@@ -76,7 +76,12 @@ def say(text: str = "", style: str = "", stderr: bool = False) -> None:
 
 
 def note(text: str, style: str = "") -> None:
-    say(text, style, stderr=True)
+    """Work goes on though nobody reads of it any more, as under `2>&1 | head`."""
+    try:
+        say(text, style, stderr=True)
+    except BrokenPipeError:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stderr.fileno())
 
 
 def _width(text: str) -> int:

@@ -123,6 +123,7 @@ def tsne(
 
     if id:
         refuse_beside("with an ID", dataset=dataset != BUILT_IN, train_size=train_size, param=param)
+        check_writable(out)
         with CommandSession() as session:
             page = tsne(session, session.experiment(session.find(id)))
     else:
