@@ -121,7 +121,7 @@ def test_the_terminal_asks_and_keeps_what_was_typed(sweepd, client, key, monkeyp
 @pytest.mark.parametrize(
     ("labels", "message"),
     [
-        ([], "labels: List should have at least 1"),
+        ([], "labels: it is empty"),
         ([{"row": True, "label": "+ve"}], "labels.0.row"),
         ([{"row": 1.5, "label": "+ve"}], "labels.0.row"),
         ([{"row": -1, "label": "+ve"}], "labels.0.row"),

@@ -13,6 +13,7 @@ from sweepd.data.parts import ReadOptions, Upload
 from sweepd.errors import Conflict, Invalid, NotFound, TooLarge
 from sweepd.results.overall import overall
 from sweepd.server.labelling.labeller import Labeller
+from sweepd.server.models import Models
 from sweepd.store.files import MODEL, OUTPUTS
 from sweepd.views import NewLabel
 from sweepd_trainers import Model
@@ -110,6 +111,26 @@ def test_twenty_labels_mend_what_no_label_free_choice_could(case):
     assert len(case.service.trials(case.key)) == 8
     assert (case.check_model_gives_the_outputs() == TARGET.label).mean() > 0.75
     assert not set(case.ask()) & set(asked)
+
+
+def test_predictions_have_the_given_labels_and_the_test_score_does_not(case):
+    service = case.run().service
+    models = Models(service.home, service.database, service.datasets, None)
+
+    def predictions():
+        header, rows = models.test_predictions(case.key, probabilities=True)
+        return pd.DataFrame(rows, columns=header)
+
+    before = predictions()
+    asked = before.row[before.prediction != TARGET.label].tolist()[:3]
+    asked += before.row[before.prediction == TARGET.label].tolist()[-30:]
+    best = case.answer([("target", row) for row in asked])
+    after, answers = predictions(), np.array(case.model().predict(TARGET))
+    assert "given" not in before and after.row[after.given].tolist() == asked
+    assert (answers[asked] != TARGET.label[asked]).any()
+    assert (after.prediction == np.where(after.given, TARGET.label, answers)).all()
+    assert (after["p:high"][asked] == (TARGET.label[asked] == "high")).all()
+    assert best.test.accuracy < (after.prediction == TARGET.label).mean()
 
 
 def test_stored_labels_play_no_part(tmp_path):

@@ -49,7 +49,8 @@ def get_predictions(
     id: Id, service: Served, format: TableFormat = "csv", probabilities: bool = False
 ) -> Response:
     """For the target or test rows, in the order and label names of the user's files.
-    `probabilities` adds a column `p:CLASS` for each class."""
+    `probabilities` adds a column `p:CLASS` for each class. A row that you labelled has your
+    label, and is marked in a column `given`."""
     header, rows = service.models.test_predictions(id, probabilities)
     if format == "json":
         return JSONResponse([dict(zip(header, row, strict=True)) for row in rows])

@@ -18,7 +18,7 @@ from sweepd.server import predicting
 from sweepd.server.model_files import checked
 from sweepd.server.model_queue import Job, ModelQueue
 from sweepd.spec import AUTO
-from sweepd.store import experiments
+from sweepd.store import experiments, labels
 from sweepd.store.database import Database
 from sweepd.store.files import MODEL, OUTPUTS, ExperimentFiles
 from sweepd.views import Embedding
@@ -50,8 +50,10 @@ class Models:
     ) -> tuple[list[str], Iterator[tuple[Label | None, ...]]]:
         experiment, path = self._best_file(key, OUTPUTS)
         outputs = self._files(experiment).read_outputs(path)
+        with self._database.read() as connection:
+            given = {each.position: each.label for each in labels.find(connection, key)}
         try:
-            return self._splits(experiment).prediction_table(outputs, probabilities)
+            return self._splits(experiment).prediction_table(outputs, probabilities, given)
         except ValueError as error:
             raise Conflict(str(error)) from None
 

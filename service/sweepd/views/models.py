@@ -57,6 +57,8 @@ class TestPrediction(View):
     """The image's path in the upload, where the data set came as image files."""
     id: int | str | None = None
     """Where the data set has an id column."""
+    given: bool = False
+    """Whether `prediction` is a label that the user gave, and not the model's answer."""
 
     @property
     def probabilities(self) -> dict[str, float]:

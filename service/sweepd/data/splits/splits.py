@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -164,32 +164,43 @@ class Splits:
         )
 
     def prediction_table(
-        self, outputs: Outputs, probabilities: bool = False
+        self, outputs: Outputs, probabilities: bool = False, given: Mapping[int, int] | None = None
     ) -> tuple[list[str], Iterator[tuple[Label | None, ...]]]:
         """Each test row's task, place from 0 in the user's file and label; then, where there are
-        any, its image file, its id and its probabilities. Raises ValueError if there are none."""
+        any, its image file, its id and its probabilities. Raises ValueError if there are none.
+
+        `given` has the user's labels, by the positions of row and class in the data set. They take
+        the place of the model's answers, and a last column says where.
+        """
         if probabilities and not outputs.calibrated:
             raise ValueError("this experiment stored no probabilities; run it again to have them")
         dataset, classes, test = self.dataset, self.problem.classes, outputs.test
         about = {"file": dataset.names, "id": dataset.ids}
         extra = {name: values for name, values in about.items() if values}
         order = sorted_order(classes) if probabilities else []
+        known = given or {}
 
         def rows() -> Iterator[tuple[Label | None, ...]]:
             for start in range(0, len(test.row), BLOCK):
                 block = slice(start, start + BLOCK)
-                index = test.row[block].tolist()
+                index, scores = test.row[block].tolist(), test.scores[block][:, order]
+                answers = [classes[i] for i in test.predicted[block].tolist()]
+                for at in np.flatnonzero(labelled := np.isin(index, [*known])):
+                    answers[at] = dataset.manifest.classes[known[index[at]]]
+                    scores[at] = [classes[i] == answers[at] for i in order]
                 yield from zip(
                     [self.tasks[task] for task in test.task[block].tolist()],
                     dataset.file_rows[index].tolist(),
-                    [classes[i] for i in test.predicted[block].tolist()],
+                    answers,
                     *([values[i] for i in index] for values in extra.values()),
                     # By way of text, so that float32's 0.1 is not written 0.10000000149011612.
-                    *test.scores[block][:, order].T.astype(str).astype(float).tolist(),
+                    *scores.T.astype(str).astype(float).tolist(),
+                    *[labelled.tolist()] * bool(known),
                     strict=True,
                 )
 
-        return ["task", "row", "prediction", *extra, *(f"p:{classes[i]}" for i in order)], rows()
+        header = ["task", "row", "prediction", *extra, *(f"p:{classes[i]}" for i in order)]
+        return header + ["given"] * bool(known), rows()
 
     @cached_property
     def test(self) -> RowSet:
