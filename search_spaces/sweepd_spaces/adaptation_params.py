@@ -242,6 +242,8 @@ class KernelParams(ShallowParams):
 
 
 class MtudaParams(KernelParams):
+    shared = ("backbone", "preprocess", "components", "kernel", "kernel_width", "neighbors")
+
     gamma_m: float = _weight(1.0, "How closely the two classifiers are tied.", 0.5, 30)
 
     def coupling(self) -> tuple[float, float]:

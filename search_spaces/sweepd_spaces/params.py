@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
@@ -41,6 +41,10 @@ def hyper(
 
 class Params(Strict):
     """The base of each trainer's parameters. Subclasses override the hooks that they need."""
+
+    shared: ClassVar[tuple[str, ...]] = ()
+    """The parameters on which costly preparation depends. `Context.reuse` tells a trainer how many
+    other trials are expected to have the same values of them."""
 
     @classmethod
     def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:

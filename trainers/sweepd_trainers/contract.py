@@ -54,10 +54,21 @@ class TrainingData:
 
 
 @dataclass(frozen=True)
+class Reuse:
+    """What a trainer may gain by preparing for the experiment's other trials."""
+
+    trials: int = 0
+    """How many are expected to have this one's values of `Params.shared`."""
+    bytes: int = 0
+    """What each of a trial's trainers can add to the cache, and still find there next time."""
+
+
+@dataclass(frozen=True)
 class Context:
     seed: int = 0
     device: str = "cpu"
     cache: Cache = field(default_factory=Cache)
+    reuse: Reuse = Reuse()
     disk_cache: Path | None = None
     """Where this machine's workers share frozen features."""
     weights_folder: Path | None = None

@@ -37,6 +37,7 @@ def trial_job(
     problem: SharedProblem | None,
     thresholds: tuple[float, float],
     checkpoint: bytes | None,
+    repeats: int,
 ) -> TrialJob:
     return TrialJob(
         **_common(record, f"trial {trial.number}", trial.trainer, problem),
@@ -49,6 +50,7 @@ def trial_job(
         outputs_up_to=thresholds[1],
         checkpoint=checkpoint,
         timed=record.budget.trial_seconds is not None,
+        repeats=repeats,
     )
 
 

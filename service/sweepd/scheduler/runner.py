@@ -195,7 +195,8 @@ class ExperimentRunner:
         trial.started = trial.started or now()
         trial.code_version = self.queue.resolved.candidate(trial.trainer).running_version()
         self.pending.record(trial)
-        sent = jobs.trial_job(self.record, trial, self._problem.result(), thresholds, checkpoint)
+        problem, repeats = self._problem.result(), self.queue.repeats(trial)
+        sent = jobs.trial_job(self.record, trial, problem, thresholds, checkpoint, repeats)
         sent = jobs.script_job(self.record, sent, self._code) if self._code else sent
         self._start(
             sent, trial, self._enlarged.get(trial) or self.queue.resources(trial), sent.timed

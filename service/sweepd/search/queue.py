@@ -18,6 +18,7 @@ from sweepd.records import (
 from sweepd.search.allocation import next_search
 from sweepd.search.candidate import CandidateSearch
 from sweepd.search.confirmation import Round, plan_round
+from sweepd.search.repeats import Repeats
 from sweepd_spaces.space import Config
 
 LEADERS = 101
@@ -67,6 +68,7 @@ class TrialQueue:
             )
             for c in self.resolved.candidates
         }
+        self._repeats = Repeats(self.resolved.candidates, trials)
         for trial in self.queued:
             trial.state = "queued"
         for trial in trials:
@@ -108,6 +110,10 @@ class TrialQueue:
 
     def resources(self, trial: TrialRecord) -> TrialResources:
         return self._searches[trial.trainer].candidate.resources
+
+    def repeats(self, trial: TrialRecord) -> int:
+        """How many other trials are expected to have its values of `Params.shared`."""
+        return self._repeats.expected(trial, self._room())
 
     def wanted_slots(self) -> list[TrialResources]:
         """What it would run at once with room enough."""
@@ -211,6 +217,7 @@ class TrialQueue:
     ) -> None:
         trial = TrialRecord(self.size, trainer, config, seed, role, confirms)
         self.queued.append(trial)
+        self._repeats.add(trial)
         self.size += 1
         if role != "search":
             (self.reruns if role == "confirmation" else self._notable).append(trial)

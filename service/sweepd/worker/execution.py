@@ -27,6 +27,7 @@ from sweepd.worker.scripts.trial import run_script
 from sweepd_spaces import catalog, code_version
 from sweepd_trainers import Context
 from sweepd_trainers.cache import Cache
+from sweepd_trainers.contract import Reuse
 from sweepd_trainers.problem import LearningProblem
 from sweepd_trainers.trial import Diverged, TrialRun, seed_globals, trainer_inputs
 
@@ -87,6 +88,9 @@ def _train(job: TrialJob, context: Context) -> Iterator[Report]:
     _limit_threads(job.threads, len(sys.modules))
     problem = job.problem.fetch(context.cache) if job.problem else None
     if problem:
+        # Half of the cache is left to the rows, and to other experiments.
+        fits = sum(1 if part.folds is None else int(part.folds.max()) + 1 for part in problem.parts)
+        context = replace(context, reuse=Reuse(job.repeats, context.cache.limit // (2 * fits)))
         trainer_inputs(
             problem, catalog.find(job.trainer).params.model_validate(job.params), context
         )

@@ -68,6 +68,8 @@ class TrialJob(Job):
     checkpoint: bytes | None
     timed: bool
     """Report once loaded, so that imports and data do not count against the time limit."""
+    repeats: int = field(default=0, kw_only=True)
+    """How many other trials are expected to have its values of `Params.shared`."""
 
 
 @dataclass(frozen=True, repr=False)

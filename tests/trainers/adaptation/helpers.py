@@ -3,10 +3,11 @@
 import numpy as np
 
 from sweepd_spaces import catalog
-from sweepd_trainers.contract import Context, Shape, TrainingData, build
+from sweepd_trainers.contract import Context, Reuse, Shape, TrainingData, build
 
 KERNEL_METHODS = ["mtuda-rls", "mtuda-svm", "arrls", "arsvm"]
 METHODS = [*KERNEL_METHODS, "nearest-neighbor", "sa", "jda", "jgsa"]
+OFTEN = Reuse(trials=100, bytes=2**28)
 
 
 def blobs(source=60, target=50, features=40, classes=3, noise=1.5, seed=0):

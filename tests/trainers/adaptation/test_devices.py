@@ -4,14 +4,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sweepd_spaces import adaptation_cost
-from sweepd_trainers.contract import Context
-from tests.trainers.adaptation.helpers import KERNEL_METHODS, blobs, fit
+from sweepd_trainers.contract import Context, Reuse
+from tests.trainers.adaptation.helpers import KERNEL_METHODS, OFTEN, blobs, fit
 
 # Any device but plain "cpu" goes through torch.
 DEVICES = ["cpu:0", pytest.param("cuda", marks=pytest.mark.gpu)]
 PATHS = {
     "spectrum": {},
-    "cholesky": {"kernel_width": 0.91234567},
+    "cholesky": {},
     "primal": {"kernel": "linear"},
     "low-rank": {},
 }
@@ -27,7 +27,8 @@ def test_torch_agrees_with_numpy(device, name, path, target_rows, monkeypatch):
         monkeypatch.setattr(adaptation_cost, "RANK", 60)
     x, y, target, _ = blobs(target=target_rows, features=20, noise=1)
     expected = fit(name, x, y, target, **PATHS[path]).predict_target()
-    trainer = fit(name, x, y, target, context=Context(device=device), **PATHS[path])
+    context = Context(device=device, reuse=OFTEN if path == "spectrum" else Reuse())
+    trainer = fit(name, x, y, target, context=context, **PATHS[path])
     tolerance = 2e-2 if "svm" in name else 1e-3
     assert_allclose(trainer.predict_target(), expected, atol=tolerance)
     assert_allclose(trainer.predict(target), expected, atol=tolerance)

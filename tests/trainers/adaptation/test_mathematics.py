@@ -11,7 +11,9 @@ from benchmarks import plain_mtuda
 from benchmarks.plain_mtuda import mmd_matrix
 from sweepd_trainers.adaptation import eigen, svm, system
 from sweepd_trainers.adaptation.preprocess import RECIPES
+from sweepd_trainers.contract import Context, Reuse
 from tests.trainers.adaptation.helpers import (
+    OFTEN,
     blobs,
     class_distances,
     fit,
@@ -58,10 +60,11 @@ class Pair:
 
 @pytest.mark.parametrize(
     ("kernel", "width", "features"),
-    [("gaussian", 1.0, 40), ("gaussian", 0.7123456, 40), ("linear", 1.0, 40), ("linear", 1.0, 8)],
-    ids=["by spectrum", "by cholesky", "linear dual", "linear primal"],
+    [("gaussian", 0.7, 40), ("linear", 1.0, 40), ("linear", 1.0, 8)],
+    ids=["gaussian", "linear dual", "linear primal"],
 )
-def test_mtuda_rls_solves_the_two_classifier_problem(kernel, width, features):
+@pytest.mark.parametrize("reuse", [Reuse(), OFTEN], ids=["by cholesky", "by spectrum"])
+def test_mtuda_rls_solves_the_two_classifier_problem(kernel, width, features, reuse):
     pair = Pair(features=features)
     apply, penalty = pair.two_classifiers(gram(pair.x, kernel, width), 0.7, 0.2)
 
@@ -70,20 +73,22 @@ def test_mtuda_rls_solves_the_two_classifier_problem(kernel, width, features):
         normal = apply.T @ weights @ apply + penalty
         return (apply @ np.linalg.lstsq(normal, apply.T @ pair.one_hot)[0])[pair.n :]
 
-    found = pair.scores("mtuda-rls", kernel=kernel, kernel_width=width, **GAMMAS)
+    context = Context(reuse=reuse)
+    found = pair.scores("mtuda-rls", context=context, kernel=kernel, kernel_width=width, **GAMMAS)
     assert_allclose(found, iterate(scores_for, pair.nearest), atol=1e-5)
 
 
 @pytest.mark.parametrize(("kernel", "features"), [("gaussian", 40), ("linear", 8)])
 @pytest.mark.parametrize(
-    "limits",
-    [[], ["SPECTRUM_ROWS"], ["SPECTRUM_ROWS", "EXPLICIT_ROWS"]],
+    ("reuse", "explicit_rows"),
+    [(OFTEN, 0), (Reuse(), 1000), (Reuse(), 0)],
     ids=["by spectrum", "explicit", "by solving"],
 )
-def test_mtuda_svm_is_an_svm_over_both_classifiers(kernel, features, limits, monkeypatch):
+def test_mtuda_svm_is_an_svm_over_both_classifiers(
+    kernel, features, reuse, explicit_rows, monkeypatch
+):
     monkeypatch.setattr(svm, "TOLERANCE", 1e-6)
-    for limit in limits:
-        monkeypatch.setattr(system, limit, 0)
+    monkeypatch.setattr(system, "EXPLICIT_ROWS", explicit_rows)
     pair = Pair(features=features)
     apply, penalty = pair.two_classifiers(gram(pair.x, kernel), 0.7, 0.2)
 
@@ -92,7 +97,8 @@ def test_mtuda_svm_is_an_svm_over_both_classifiers(kernel, features, limits, mon
         norm = apply.T @ weights @ apply + penalty
         return pair.svm_scores(apply @ np.linalg.pinv(norm, 1e-12, hermitian=True) @ apply.T, 0.5)
 
-    found = pair.scores("mtuda-svm", kernel=kernel, box=0.5, rounds=3, **GAMMAS)
+    context = Context(reuse=reuse)
+    found = pair.scores("mtuda-svm", context=context, kernel=kernel, box=0.5, rounds=3, **GAMMAS)
     assert_allclose(found, iterate(scores_for, pair.nearest, 3), atol=1e-3)
 
 

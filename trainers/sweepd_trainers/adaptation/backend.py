@@ -38,7 +38,10 @@ class Backend:
     def get(self, matrix: Matrix) -> Array:
         return matrix
 
-    def add_to_diagonal(self, matrix: Matrix, value: float) -> Matrix:
+    def put_indices(self, rows: Array) -> Matrix:
+        return rows
+
+    def add_to_diagonal(self, matrix: Matrix, value: float | Matrix) -> Matrix:
         np.einsum("ii->i", matrix)[:] += value
         return matrix
 
@@ -67,6 +70,11 @@ class Backend:
             return trsm(1, factors, half, side=1, lower=True, diag=True, overwrite_b=True).T[order]
 
         return inverse
+
+    def positive_solver(self, symmetric: Matrix) -> Operator:
+        """As `solver`, in half the time, for a positive definite matrix."""
+        lower, solve = self.cholesky(symmetric), self.triangular_solve
+        return lambda rhs: solve(lower, solve(lower, rhs * 1), transposed=True)
 
     def eigh(self, symmetric: Matrix) -> tuple[Matrix, Matrix]:
         """Ascending eigenvalues, and eigenvectors in columns. May overwrite its argument."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from sweepd_spaces import adaptation_cost
 from sweepd_spaces.adaptation_params import KernelParams, ShallowParams
-from sweepd_trainers.adaptation import neighbors, preprocess, table_vote, unadapted
+from sweepd_trainers.adaptation import neighbors, preprocess, spectral, table_vote, unadapted
 from sweepd_trainers.adaptation.backend import backend_for
 from sweepd_trainers.adaptation.diagnosis import examine, shift_notes
 from sweepd_trainers.adaptation.domains import Domains
@@ -153,8 +153,7 @@ class KernelTrainer(ShallowTrainer[K]):
 
     def system(self, domains: Domains, kernel: Kernel, strength: float = 1.0) -> Aligned:
         """The least-squares system, with every penalty times `strength`."""
-        params = self.params
-        plan = self._plan()
+        params, plan, reuse = self.params, self._plan(), self.context.reuse
         rho, ridge = params.coupling()
         setting = Setting(
             domains,
@@ -171,11 +170,10 @@ class KernelTrainer(ShallowTrainer[K]):
             system = PrimalSystem(setting, plan)
         elif setting.joint_graph:
             system = JointGraphSystem(setting)
+        elif reuse.trials >= spectral.LEAST_TRIALS and spectral.kept_bytes(setting) <= reuse.bytes:
+            system = spectral.SpectralSystem(setting, reuse.bytes)
         else:
-            # A width that was typed or listed comes again; one drawn from a range does not.
-            # Judging by the value, not by the cache, keeps a trial's rounding the same every time.
-            typed = round(params.kernel_width, 4) == params.kernel_width
-            system = TargetGraphSystem(setting, recurring_kernel=typed or not kernel.gaussian)
+            system = TargetGraphSystem(setting)
         return Aligned(system, params.gamma_d * strength)
 
     def kernel(self, domains: Domains) -> Kernel:

@@ -9,21 +9,18 @@ cross-domain blocks times ρ, a right-hand side r has
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
-from sweepd_trainers.adaptation.backend import Backend, Matrix, Operator
+from sweepd_trainers.adaptation.backend import Backend, Matrix
 from sweepd_trainers.adaptation.domains import Domains, Side
 from sweepd_trainers.adaptation.kernels import Kernel
 from sweepd_trainers.contract import Array
 
 KEPT_ROWS = 6000
 """Up to this many rows, distances are kept between trials; past it they crowd out all else."""
-SPECTRUM_ROWS = 3000
-"""Up to this many rows of a domain, an eigendecomposition repays its cost within a short sweep."""
 EXPLICIT_ROWS = 3000
 """Up to this many source rows, forming G_ss costs less than solving the system for each product,
 unless the system has far fewer unknowns than that."""
@@ -111,53 +108,23 @@ class TargetGraphSystem(System):
     β_t = (γ L P + σI)⁻¹ (r_t − γ L Bᵀ W r_s). The state is W r_s above β_t.
     """
 
-    def __init__(self, setting: Setting, recurring_kernel: bool) -> None:
+    def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         backend = self.backend
-        self._spectral = spectral = recurring_kernel and self.n <= SPECTRUM_ROWS
-        eliminate = self._by_spectrum if spectral else self._by_cholesky
-        self._whiten, self._unwhiten, self._cross = eliminate()
+        shifted = backend.add_to_diagonal(setting.block("source", "source"), setting.ridge)
+        self._lower = backend.cholesky(shifted)
+        self._cross = backend.triangular_solve(self._lower, setting.block("source", "target"))
+        self._cross *= setting.rho
         self._schur = self._cross.T @ self._cross
-        own = partial(setting.block, "target", "target")
-        kept = spectral and len(self.anchors) <= KEPT_ROWS
-        name = "target block", setting.kernel, backend.key
-        backend.xp.subtract(
-            setting.domains.cached(name, own) if kept else own(), self._schur, out=self._schur
-        )
+        backend.xp.subtract(setting.block("target", "target"), self._schur, out=self._schur)
         self._graph = backend.put_sparse(setting.laplacian() * setting.smoothness)
         reduced = backend.add_to_diagonal(self._graph @ self._schur, setting.ridge)
         self._inverse = backend.solver(reduced)
 
-    def _by_cholesky(self) -> tuple[Operator, Operator, Matrix]:
-        setting, backend = self.setting, self.backend
-        solve = backend.triangular_solve
-        shifted = backend.add_to_diagonal(setting.block("source", "source"), setting.ridge)
-        lower = backend.cholesky(shifted)
-        cross = solve(lower, setting.block("source", "target"))
-        cross *= setting.rho
-        return lambda r: solve(lower, r * 1), lambda u: solve(lower, u, transposed=True), cross
-
-    def _by_spectrum(self) -> tuple[Operator, Operator, Matrix]:
-        """In the source block's eigenbasis, which no weight changes, W is diagonal."""
-        setting, backend = self.setting, self.backend
-
-        def decompose() -> tuple[Matrix, Matrix, Matrix]:
-            values, vectors = backend.eigh(setting.block("source", "source"))
-            return values.clip(min=0), vectors, vectors.T @ setting.block("source", "target")
-
-        name = "spectrum", setting.kernel, backend.key
-        values, vectors, cross = setting.domains.cached(name, decompose)
-        scale = (values[:, None] + setting.ridge) ** -0.5
-        return (
-            lambda r: scale * (vectors.T @ r),
-            lambda u: vectors @ (scale * u),
-            cross * (setting.rho * scale),
-        )
-
     def solve(self, rhs: Array, side: Literal["source", "target"]) -> Solution:
         backend = self.backend
         if side == "source":
-            whitened = self._whiten(backend.put(rhs))
+            whitened = backend.triangular_solve(self._lower, backend.put(rhs) * 1)
             carried = self._cross.T @ whitened
             beta = self._inverse(-(self._graph @ carried))
             top, scores = backend.get(whitened), carried + self._schur @ beta
@@ -166,43 +133,20 @@ class TargetGraphSystem(System):
             top, scores = np.zeros((self.n, rhs.shape[1]), backend.dtype), self._schur @ beta
         return Solution(np.concatenate([top, backend.get(beta)]), backend.get(scores))
 
-    def _source_beta(self, state: Array) -> Array:
+    def _whitened_source_beta(self, state: Array) -> Matrix:
         placed = self.backend.put(state)
-        return self.backend.get(self._unwhiten(placed[: self.n] - self._cross @ placed[self.n :]))
+        return placed[: self.n] - self._cross @ placed[self.n :]
+
+    def _source_beta(self, state: Array) -> Array:
+        backend, whitened = self.backend, self._whitened_source_beta(state)
+        return backend.get(backend.triangular_solve(self._lower, whitened, transposed=True))
 
     def source_scores(self, state: Array, source_rhs: Array | float) -> Array:
         return source_rhs - self.setting.ridge * self._source_beta(state)
 
     def source_moments(self, state: Array, source_rhs: Array) -> Array:
-        placed = self.backend.put(state)
-        rest = self.backend.get(placed[: self.n] - self._cross @ placed[self.n :])
-        return source_rhs.T @ source_rhs - self.setting.ridge * (
-            state[: self.n].T @ rest.astype(float)
-        )
-
-    def source_block(self) -> Callable[[Array], Array]:
-        """Eliminates the target instead, in a basis that no weight changes.
-
-        With L = SSᵀ, SᵀK_tt S = UΛUᵀ and E = K_st S U,
-        G_ss = I − σ(σI + K_ss − ρ² E γ(σI + γΛ)⁻¹ Eᵀ)⁻¹.
-        """
-        setting, backend = self.setting, self.backend
-        if not self._spectral or len(self.anchors) - self.n > min(SPECTRUM_ROWS, 2 * self.n):
-            return super().source_block()
-
-        def decompose() -> tuple[Matrix, Matrix, Matrix]:
-            graph = setting.laplacian().toarray()
-            root = backend.put(np.linalg.cholesky(graph + 1e-10 * np.eye(len(graph))))
-            values, vectors = backend.eigh(root.T @ (setting.block("target", "target") @ root))
-            cross = setting.block("source", "target") @ (root @ vectors)
-            return values.clip(min=0), cross, setting.block("source", "source")
-
-        name = "graph spectrum", setting.kernel, setting.neighbors, backend.key
-        values, cross, own = setting.domains.cached(name, decompose)
-        shrinkage = setting.smoothness / (setting.ridge + setting.smoothness * values)
-        scaled = cross * (setting.rho * shrinkage**0.5)
-        inverse = backend.solver(backend.add_to_diagonal(own - scaled @ scaled.T, setting.ridge))
-        return lambda rhs: rhs - setting.ridge * backend.get(inverse(backend.put(rhs)))
+        beta = self.backend.get(self._whitened_source_beta(state)).astype(float)
+        return source_rhs.T @ source_rhs - self.setting.ridge * (state[: self.n].T @ beta)
 
     def coefficients(self, state: Array) -> Array:
         return np.concatenate([self.setting.rho * self._source_beta(state), state[self.n :]])

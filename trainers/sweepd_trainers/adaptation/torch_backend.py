@@ -28,7 +28,10 @@ class TorchBackend(Backend):
     def get(self, matrix: Matrix) -> Array:
         return matrix.cpu().numpy()
 
-    def add_to_diagonal(self, matrix: Matrix, value: float) -> Matrix:
+    def put_indices(self, rows: Array) -> Matrix:
+        return torch.from_numpy(rows).to(self.device)
+
+    def add_to_diagonal(self, matrix: Matrix, value: float | Matrix) -> Matrix:
         matrix.diagonal().add_(value)
         return matrix
 

@@ -13,7 +13,7 @@ from sweepd_trainers.adaptation.domains import Domains
 from sweepd_trainers.adaptation.preprocess import unit_rows
 from sweepd_trainers.adaptation.rls import LeastSquares
 from sweepd_trainers.calibration import softmax
-from sweepd_trainers.contract import Array, Context, Shape, TrainingData
+from sweepd_trainers.contract import Array, Context, Reuse, Shape, TrainingData
 
 DENSE_FORMS = ("l2", "standardize-l2")
 COUNT_FORMS = ("histogram", "sqrt-histogram", "sqrt-centered", "l2")
@@ -91,6 +91,7 @@ def _members(
 def _mtuda(
     data: TrainingData, classes: int, context: Context, values: Mapping[str, object]
 ) -> Array:
+    context = replace(context, reuse=Reuse())  # the vote is kept, so this fit does not recur
     trainer = LeastSquares(
         MtudaParams.model_validate(values), Shape(data.x.shape[1:], classes), context
     )

@@ -1,0 +1,31 @@
+"""Which trials share costly preparation, so that a trainer knows when preparing will pay."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+
+from sweepd.records import Candidate, TrialRecord
+from sweepd_spaces import catalog
+
+
+class Repeats:
+    def __init__(self, candidates: Sequence[Candidate], trials: Iterable[TrialRecord]) -> None:
+        self._names = {
+            c.trainer: () if c.script else catalog.find(c.trainer).params.shared for c in candidates
+        }
+        self._counts = Counter(map(self._key, trials))
+        self._total = self._counts.total()
+
+    def add(self, trial: TrialRecord) -> None:
+        self._counts[self._key(trial)] += 1
+        self._total += 1
+
+    def expected(self, trial: TrialRecord, left: int) -> int:
+        """How many other trials have its values, or will if the rest are like those so far.
+
+        Two imagined trials with other values keep one early coincidence from counting for much.
+        """
+        others = self._counts[self._key(trial)] - 1
+        return others + left * others // (self._total + 1)
+
+    def _key(self, trial: TrialRecord) -> Hashable:
+        return trial.trainer, *(trial.params.get(name) for name in self._names[trial.trainer])
