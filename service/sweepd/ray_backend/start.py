@@ -8,6 +8,7 @@ import site
 import socket
 import sys
 import threading
+import time
 from functools import partialmethod
 from importlib import import_module
 from pathlib import Path
@@ -23,9 +24,21 @@ QUIET = {
     # A head that `ray start` made posts once even with statistics off.
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "TUNE_DISABLE_AUTO_INIT": "1",
+    # Under `uv run`, Ray would send the working folder to every node, and start workers by uv.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
 WARM_WORKERS = 4
 """Started with the embedded Ray, so that the first trials find them."""
+RAYLET_SECONDS = 5
+"""After this, waiting for the raylet is left to Ray."""
+QUICK_START = {
+    # Or the workers that Ray has ready are ended as soon as trials reserve the cores for them.
+    "RAY_num_workers_soft_limit": str(WARM_WORKERS),
+    "RAY_preload_python_modules": "sweepd.ray_backend.preload",
+    # A raylet that is up before its own object store would wait a whole second for it.
+    "RAY_raylet_client_connect_timeout_milliseconds": "20",
+    "RAY_raylet_client_num_connect_attempts": "500",
+}
 NO_AGENT = (
     "--dashboard_agent_command=/bin/sh -c cat",
     "--dashboard_agent_listen_port=-1",
@@ -33,6 +46,8 @@ NO_AGENT = (
     "--metrics_export_port=-1",
 )
 """A raylet must have an agent, which it ends by closing its input. -1 is Ray's port for none."""
+NO_ENVIRONMENTS = ("--runtime_env_agent_command=/bin/sh -c cat", "--runtime_env_agent_port=-1")
+"""That agent only installs scripts' packages, and no worker starts until it has."""
 MEANWHILE = ("pandas", "sweepd.scheduler.loop")
 """What the dispatcher needs next, and does not import Ray."""
 BOUNDS = {
@@ -75,13 +90,14 @@ def start_ray(settings: Settings, scratch: Path) -> tuple[Any, str | None]:
         node = _join(settings.ray_address, settings.paths.ray, scratch)
         return node, nodes.heads_dashboard(node)
     _adopt(quiet_environment(settings.paths.ray))
-    # Or the workers that Ray has ready are ended as soon as trials reserve the cores for them.
-    os.environ.setdefault("RAY_num_workers_soft_limit", str(WARM_WORKERS))
+    os.environ.update(QUICK_START | os.environ)
     import ray
 
     # Most of Ray's start is spent waiting for its other processes.
-    threading.Thread(target=lambda: list(map(import_module, MEANWHILE)), daemon=True).start()
-    _start_only_what_is_used(settings.dashboard, settings.cpus)
+    meanwhile = threading.Thread(target=lambda: list(map(import_module, MEANWHILE)), daemon=True)
+    meanwhile.start()
+    _start_only_what_is_used(settings)
+    _notice_the_raylet_at_once()
     context = ray.init(
         "local",
         num_cpus=settings.cpus,
@@ -93,30 +109,49 @@ def start_ray(settings: Settings, scratch: Path) -> tuple[Any, str | None]:
         log_to_driver=False,
         _temp_dir=str(_ray_temp(scratch)),
     )
+    meanwhile.join()  # two threads in one cycle of imports can see half-made modules
     dashboard = f"http://{context.dashboard_url}" if context.dashboard_url else None
     return ray._private.worker._global_node, dashboard
 
 
-def _start_only_what_is_used(dashboard: bool, cpus: int | None) -> None:
+def _start_only_what_is_used(settings: Settings) -> None:
     """Ray has no options for these, and each process that it starts imports it anew."""
     from ray._private import node, parameter, services, utils
 
-    if not dashboard:
+    if not (dashboard := settings.dashboard):
         node.Node.start_api_server = lambda *_, **__: None
         utils.get_dashboard_dependency_error = lambda: ImportError("the dashboard is off")
     start = services.start_ray_process
 
     def start_changed(command: list[str], kind: str, **options: Any) -> Any:
         if kind == "raylet":  # of a flag that is given twice, it takes the last
-            cores = min(cpus or os.cpu_count() or 1, WARM_WORKERS)
+            cores = min(settings.cpus or os.cpu_count() or 1, WARM_WORKERS)
             command = [*command, f"--num_prestart_python_workers={cores}"]
             command += () if dashboard else NO_AGENT
+            command += () if settings.allow_code else NO_ENVIRONMENTS
         return start(command, kind, **options)
 
     services.start_ray_process = start_changed
     # The monitor serves the autoscaler and the dashboard.
     options = nodes.NODE_OPTIONS | {"no_monitor": not dashboard}
     parameter.RayParams.__init__ = partialmethod(parameter.RayParams.__init__, **options)
+
+
+def _notice_the_raylet_at_once() -> None:
+    """Ray looks for its new node only once a second."""
+    from ray._private import services
+    from ray._raylet import GcsClient
+
+    get_node = services.get_node
+
+    def get_node_when_there(address: str, node_id: str) -> Any:
+        services.get_node, gcs = get_node, GcsClient(address)
+        deadline = time.monotonic() + RAYLET_SECONDS
+        while not gcs.get_all_node_info() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return get_node(address, node_id)
+
+    services.get_node = get_node_when_there
 
 
 def _join(address: str, home: Path, scratch: Path) -> Any:

@@ -48,7 +48,6 @@ class TuneTrial(Trial):
         where = {"bundle_label_selector": [avoid]} if resources.gpu and run.avoided else {}
         super().__init__(
             SweepdWorker.__name__,
-            config={"settings": run.settings},
             storage=run.storage,
             placement_group_factory=PlacementGroupFactory([bundle(resources)], **where),
             stub=True,
@@ -88,6 +87,14 @@ class _Scheduler(FIFOScheduler):
 
 
 class _Actors(RayActorManager):
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(PlacementGroupResourceManager())
+        self._arguments = arguments
+
+    def add_actor(self, *, kwargs: Any, **options: Any) -> TrackedActor:
+        """Tune's own arguments could not be read without importing it."""
+        return super().add_actor(kwargs=self._arguments, **options)
+
     def _actor_task_failed(self, tracked_actor_task: Any, exception: Exception) -> None:
         # Any other error, such as Ray's memory monitor killing the worker, would end the run.
         if not isinstance(exception, RayActorError | RayTaskError):
@@ -103,7 +110,6 @@ class _Idle(NamedTuple):
 
 class TuneRun(TuneController):
     def __init__(self, scratch: Path, settings: WorkerSettings) -> None:
-        self.settings = settings
         self.avoided: list[str] = []
         """The ids of the nodes where no trial may hold a GPU."""
         self.most_workers = 0
@@ -114,7 +120,7 @@ class TuneRun(TuneController):
             storage=self.storage,
             reuse_actors=True,
         )
-        self._actor_manager = _Actors(PlacementGroupResourceManager())
+        self._actor_manager = _Actors(settings=settings)
         # Tune gives its actors a runtime environment, for which Ray starts new processes and
         # leaves idle those that it has ready. It also holds the server's cloud credentials.
         self._class_cache = {SweepdWorker: ray.remote(SweepdWorker)}

@@ -1,6 +1,11 @@
-"""The Tune trainable. Its actor outlives trials, and keeps a cache between them."""
+"""The Tune trainable. Its actor outlives trials, and keeps a cache between them.
+
+It has the methods that Tune's controller calls, but does not subclass `tune.Trainable`: importing
+Tune, with pandas and Arrow, would double the time that each worker takes to start.
+"""
 
 import importlib
+import os
 import socket
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import ray
-from ray import tune
 
 from sweepd.ray_backend.phases import PhaseWriter
 from sweepd.ray_backend.trial_logs import JobLogs
@@ -22,21 +26,29 @@ WARM_MODULES = ("scipy.linalg", "scipy.sparse")
 """What the short trials need, for which an import would be most of the wait."""
 
 
+def warm_up() -> None:
+    for module in WARM_MODULES:
+        importlib.import_module(module)
+
+
 def ray_context(settings: WorkerSettings) -> Context:
     device = "cuda" if ray.get_gpu_ids() else "cpu"
     return worker_context(settings, ray.util.get_node_ip_address(), device)
 
 
-class SweepdWorker(tune.Trainable):
-    def setup(self, config: dict[str, Any]) -> None:
-        self._context = ray_context(config["settings"])
+class SweepdWorker:
+    def __init__(self, settings: WorkerSettings) -> None:
+        node = ray._private.worker._global_node
+        folder = Path(node.get_session_dir_path(), "trials")  # for a trainer's stray files
+        folder.mkdir(exist_ok=True)
+        os.chdir(folder)
+        self._context = ray_context(settings)
         self._reports: Iterator[Report] = iter(())
-        self._logs = JobLogs(Path(ray._private.worker._global_node.get_logs_dir_path()))
+        self._logs = JobLogs(Path(node.get_logs_dir_path()))
         self._phases, self._usage = PhaseWriter(""), Usage()
         self._measuring = False
         with importing():
-            for module in WARM_MODULES:
-                importlib.import_module(module)
+            warm_up()
 
     def __repr__(self) -> str:
         """Its name in Ray's dashboard."""
@@ -53,13 +65,13 @@ class SweepdWorker(tune.Trainable):
         }
 
     def advance(self, job: Job | None) -> dict[str, Any]:
-        """`train`, after taking up a new job if one is given: one call where Tune makes two."""
+        """One step, after taking up a new job if one is given: one call where Tune makes two."""
         if job:
             self._logs.begin(job.name)
             self._measuring = not isinstance(job, ScriptJob)  # which measures its own processes
             self._phases, self._usage = PhaseWriter(job.experiment), Usage()
             self._reports = execute(job, replace(self._context, progress=self._phases))
-        return self.train()
+        return self._step()
 
     def prepare(self) -> None:
         """While it is idle anyway, import what every result needs."""
@@ -72,7 +84,10 @@ class SweepdWorker(tune.Trainable):
         self._reports = iter(())
         self._logs.take()
 
-    def step(self) -> dict[str, Any]:
+    def stop(self) -> None:
+        self.halt()
+
+    def _step(self) -> dict[str, Any]:
         report = next(self._reports, Report(ending="completed"))
         if report.ending:
             self._reports = iter(())
