@@ -65,3 +65,16 @@ def test_a_stopped_run_leaves_no_process_and_another_takes_over(launch, own_home
     assert not (own_home / "address").exists()
     assert alone.json("status", long.id)["state"] == "paused"
     assert alone.json("best", held.id)["final"]
+
+
+def test_a_command_builds_only_the_models_that_it_reads():
+    script = """
+import contextlib, sys
+from sweepd.cli import main
+sys.argv = ["sweepd", "--version"]
+with contextlib.suppress(SystemExit):
+    main()
+from sweepd.views import Checkup
+assert not Checkup.__pydantic_complete__
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

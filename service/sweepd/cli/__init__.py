@@ -56,12 +56,13 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    if not {"-h", "--help"} & set(sys.argv):
-        startup.defer_models()
+    pass
 
 
 def main() -> None:
     startup.hurry()
+    if not {"-h", "--help"} & set(sys.argv):
+        startup.defer_models()  # before Typer, which imports pydantic to read the flags
     exits.catch_signals()
     try:
         sys.exit(app(prog_name="sweepd", standalone_mode=False) or 0)
