@@ -43,4 +43,6 @@ def test_rays_private_names_are_still_there(path):
     for node in nodes:
         if isinstance(node, ast.ImportFrom) and re.match(r"ray\.(.*\.)?_", node.module or ""):
             module = RAY.joinpath(*node.module.split(".")[1:])
-            assert module.is_dir() or module.with_suffix(".py").exists(), f"{node.module} is gone"
+            assert module.is_dir() or any(module.parent.glob(f"{module.name}.*")), (
+                f"{node.module} is gone"
+            )
