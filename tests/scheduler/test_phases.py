@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from sweepd.records import ENDED
 from sweepd.results.progress import describe
 from sweepd.scheduler.executor import Phase
@@ -61,3 +63,13 @@ def test_a_refit_of_one_step_is_timed_by_its_trial(tmp_path, monkeypatch):
     found = describe(sim.experiment(key), None)
     assert (found.progress.done, found.progress.seconds_left) == (2, None)
     assert re.fullmatch(r"fitting the final model: 0%, about (2[89]|30) s left", found.reason)
+
+
+def test_the_time_left_falls_between_the_ends_of_trials(cluster):
+    sim = cluster()
+    key = sim.submit(trainer="probe", params={"sleep": 20}, budget={"trials": 8})
+    sim.advance(22)
+    for elapsed in range(22, 78, 5):
+        left = describe(sim.experiment(key), None).progress.seconds_left
+        assert left == pytest.approx(80 - elapsed, abs=4)
+        sim.advance(5)

@@ -52,6 +52,8 @@ class ExperimentRecord(BaseModel):
     """Counts users' changes, so that the scheduler never overwrites one that it has not seen."""
     counts: dict[TrialState, int] = {}
     seconds_used: float = 0
+    partial_trials: float = 0
+    """How many trials' worth of work the running ones have done."""
     score: float | None = None
     """That of the latest result, or the best so far if there is none."""
     results: int = 0

@@ -29,7 +29,8 @@ def _progress(record: ExperimentRecord) -> Progress:
         total = done
     estimates = [budget.seconds - record.seconds_used] if budget.seconds else []
     if total and done:
-        estimates.append((total - done) * record.seconds_used / done)
+        worked = done + record.partial_trials
+        estimates.append((total - worked) * record.seconds_used / worked)
     # Once the budget is spent, only the result is left to make, which gives its own time.
     left = (max(0, min(estimates, default=0)) or None) if record.state not in ENDED else None
     return Progress(

@@ -15,7 +15,8 @@ from sweepd.records import ACTIVE, Cluster, Ending, TrialResources
 from sweepd.scheduler.executor import Executor
 from sweepd.scheduler.fair_share import FairShare
 from sweepd.scheduler.ipc import SchedulerStatus
-from sweepd.scheduler.runner import ExperimentRunner, RunnerServices, failure
+from sweepd.scheduler.runner import ExperimentRunner, failure
+from sweepd.scheduler.services import RunnerServices
 from sweepd.store import experiments
 from sweepd.store.database import Database
 

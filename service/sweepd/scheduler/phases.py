@@ -36,6 +36,12 @@ def under_way(told: Phase | None, queue: TrialQueue, attempts: Collection[Attemp
     return _worded(confirming) if confirming else None
 
 
+def partial_trials(queue: TrialQueue, attempts: Collection[Attempt]) -> float:
+    """The running trials, each counted by its share of a completed one's time."""
+    usual = queue.mean_seconds
+    return sum(min(a.seconds / usual, 0.9) for a in attempts if a.trial) if usual else 0
+
+
 def _confirmation(queue: TrialQueue, attempts: Collection[Attempt]) -> Phase | None:
     """The latest round. A run takes about as long as the trial that it repeats."""
     if not (waiting := [run for run in queue.reruns if run.state in UNFINISHED]):

@@ -2,20 +2,16 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent import futures
 from contextlib import contextmanager
-from dataclasses import dataclass
 
-from sweepd.config.home import Home
-from sweepd.data.store import DatasetStore
 from sweepd.errors import Forbidden, SweepdError
 from sweepd.experiments.ending import conclude
 from sweepd.records import (
     Ending,
     ExperimentRecord,
     ExperimentState,
-    Result,
     TrialRecord,
     TrialResources,
     TrialState,
@@ -25,17 +21,19 @@ from sweepd.results.ranking import Ranking, rank
 from sweepd.scheduler import jobs
 from sweepd.scheduler.attempt import Attempt
 from sweepd.scheduler.background import BackgroundWork
-from sweepd.scheduler.executor import Executor, Phase
+from sweepd.scheduler.executor import Phase
 from sweepd.scheduler.fair_share import Claim
 from sweepd.scheduler.pending_writes import PendingWrites
-from sweepd.scheduler.phases import under_way
+from sweepd.scheduler.phases import partial_trials, under_way
+from sweepd.scheduler.result_stage import ResultStage
+from sweepd.scheduler.services import RunnerServices
 from sweepd.scheduler.trial_files import TrialFiles
 from sweepd.search.queue import TrialQueue
 from sweepd.store import events, experiments, trials
-from sweepd.store.database import Connection, Database
+from sweepd.store.database import Connection
 from sweepd.store.files import CHECKPOINT, MODEL, OUTPUTS, ExperimentFiles
 from sweepd.store.scripts import NOT_ALLOWED
-from sweepd.worker.messages import Job, Report, ResultJob, SharedCode, SharedProblem
+from sweepd.worker.messages import Job, Report, SharedCode, SharedProblem
 from sweepd_spaces.strict import FieldError
 
 GRACE = 1.0
@@ -49,21 +47,6 @@ GROUP_COMMIT = 0.025
 cost as much as one of them."""
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class RunnerServices:
-    """What the scheduler lends to each runner."""
-
-    home: Home
-    datasets: DatasetStore
-    database: Database
-    executor: Executor
-    background: futures.Executor
-    sampling: futures.Executor
-    changed: Callable[[str], None]
-    must_give_way: Callable[[str], bool]
-    allow_code: bool
 
 
 def failure(error: BaseException) -> Ending:
@@ -97,7 +80,6 @@ class ExperimentRunner:
         self._problem: futures.Future[SharedProblem | None] | None = None
         self._code: SharedCode | None = None
         self._most_steps = max((trial.steps for trial in stored), default=0)
-        self._result_job: futures.Future[ResultJob | Report] | None = None
         self._clocked = self._written = self._ending_since = self._executor.now()
         self._waiting: str | None = None
         self._waited = False
@@ -133,8 +115,7 @@ class ExperimentRunner:
             self._executor.kill(attempt.launched)
             self._release(attempt)
         self._ending: Ending | None = None
-        self._result: Result | None = None
-        self._result_job = None
+        self._stage = ResultStage(record, self._services, self.pending, self.background)
         if record.ending:
             self.end(record.ending)
 
@@ -177,14 +158,14 @@ class ExperimentRunner:
                 self.pending.record(trial)
             if ending := self.queue.ending():
                 self.end(ending)
-        if self._ending and not (self._concluded or self._attempts or self.pending.has_files):
-            self._prepare_result(problem)
+        settled = self._ending and not (self._concluded or self._attempts or self.pending.has_files)
+        if settled and (report := self._stage.prepare(self._ranking, self.queue.size, problem)):
+            self._take_result(report)
 
     def launch(self) -> bool:
         if self._ending:
-            job = self._result_job and self._result_job.result()
-            assert isinstance(job, ResultJob)
-            self._start(job, None, self._result_resources())
+            assert self._stage.job is not None
+            self._start(self._stage.job, None, self._result_resources())
             return True
         if (trial := self.queue.take()) is None:
             return False
@@ -272,6 +253,7 @@ class ExperimentRunner:
     def write(self, connection: Connection) -> None:
         key, record = self.id, self.record
         progress = {"counts": self.queue.counts, "seconds_used": self.queue.seconds_used}
+        progress["partial_trials"] = partial_trials(self.queue, self._attempts.values())
         if self._ranking.entries and not record.results:
             progress["score"] = self._ranking.entries[0].score
         self._deleted = not experiments.update(connection, key, None, **progress)
@@ -284,7 +266,7 @@ class ExperimentRunner:
             events.append(connection, key, [events.state_change(state, reason)])
         self.pending.write_rows(connection)
         if self.over and self._ending and self._concluded:
-            conclude(connection, key, record.revision, self._ending, self._result)
+            conclude(connection, key, record.revision, self._ending, self._stage.result)
 
     def written(self) -> None:
         self.record.state, self.record.reason = self._shown
@@ -301,7 +283,9 @@ class ExperimentRunner:
     def _concluded(self) -> bool:
         """Whether nothing is left to do but to let its trials go and store its ending."""
         ending = self._ending
-        return ending is not None and (ending.state != "completed" or self._result is not None)
+        return ending is not None and (
+            ending.state != "completed" or self._stage.result is not None
+        )
 
     def _wanted(self) -> TrialResources | None:
         loaded = self._problem and self._problem.done() and not self._problem.exception()
@@ -310,9 +294,7 @@ class ExperimentRunner:
         if self._ending is None:
             wanted, queued = self.queue.wanted(), self.queue.queued
             return self._enlarged.get(queued[0], wanted) if wanted and queued else wanted
-        job = self._result_job
-        ready = job and job.done() and not job.exception() and isinstance(job.result(), ResultJob)
-        return self._result_resources() if ready and not self._attempts else None
+        return self._result_resources() if self._stage.job and not self._attempts else None
 
     def _load(self) -> SharedProblem | None:
         for candidate in self.record.resolved.candidates:
@@ -405,27 +387,13 @@ class ExperimentRunner:
     def _rank(self) -> Ranking:
         return rank(self.queue.resolved, self.queue.contenders, self.queue.reruns)
 
-    def _prepare_result(self, problem: SharedProblem | None) -> None:
-        choice = self.record, self._ranking, self.queue.size
-        stores = self._services.datasets, self._services.database
-        self._result_job = self._result_job or self.background.submit(
-            jobs.result_job, *choice, problem, self._files, *stores
-        )
-        if self._result_job.done() and isinstance(report := self._result_job.result(), Report):
-            self._take_result(report)
-
     def _result_resources(self) -> TrialResources:
         winner = self._ranking.entries[0].trial
         return self._enlarged.get(winner) or self.queue.resources(winner)
 
     def _take_result(self, report: Report) -> None:
-        if (result := report.result) is None:
-            log.error("experiment %s has no result: %s", self.id, report.log)
-            self.end(Ending(code="error", reason=f"its result could not be made: {report.reason}"))
-        elif not self._concluded:
-            self.pending.put(self._files.of_result(result.number, MODEL), report.model)
-            self.pending.put(self._files.of_result(result.number, OUTPUTS), report.outputs)
-            self._result = result
+        if not self._concluded and (failed := self._stage.take(report)):
+            self.end(failed)
 
     def _status(self) -> tuple[ExperimentState, str | None]:
         if self._paused or self.record.state == "cancelled":

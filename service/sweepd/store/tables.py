@@ -41,6 +41,7 @@ experiments = sa.Table(
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("counts", sa.JSON, nullable=False),
     sa.Column("seconds_used", sa.Double, nullable=False),
+    sa.Column("partial_trials", sa.Double, nullable=False, server_default="0"),
     sa.Column("score", sa.Double),
     sa.Column("ending", sa.JSON),
     sa.Column("results", sa.Integer, nullable=False, server_default="0"),
