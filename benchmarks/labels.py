@@ -92,11 +92,12 @@ def ask(searched, count, seed, batches):
 def repeat(searched, count, seed, metric, batches, refit=True):
     """The gain in the test score, and how the interval stands to the true accuracy."""
     pool, truth = searched.pool(ask(searched, count, seed, batches)), searched.truth
-    free, classes = np.zeros(len(pool.prior), bool), searched.problem.classes
+    free = np.zeros(len(pool.prior), bool)
+    scorer = Scorer(searched.problem.classes, searched.problem.positive)
     members = heaviest(pool.weights(pool.likelihoods()), free)
     balanced = metric if METRICS[metric].balanced else None
     groups = searched.groups[pool.index]
-    fit = fit_pair(pool, members, free, searched if refit else None, groups, balanced, classes)
+    fit = fit_pair(pool, members, free, searched if refit else None, groups, balanced, scorer)
     (p, predicted), before = fit.held_out, searched.outputs[0].test
     right, confidence = predicted == truth, p[np.arange(len(p)), predicted]
     checked = estimate.Checked(confidence, pool.given, right[pool.given], pool.given)
@@ -136,7 +137,7 @@ def usual(searched, count, seed, metric):
 
 
 def score(searched, metric, predicted, probabilities):
-    scorer, truth = Scorer(searched.problem.classes), searched.truth
+    scorer, truth = Scorer(searched.problem.classes, searched.problem.positive), searched.truth
     return scorer.by_task(metric, 0 * truth, truth, predicted, probabilities).get(0, 0)
 
 

@@ -30,6 +30,13 @@ class Metric(BaseModel):
     balanced: bool = Field(False, exclude=True)
     """Rare classes count as much as common ones, so training weights them up."""
 
+    def of(self, positive: object) -> "Metric":
+        """With a label that names the positive class, if there is one and it matters."""
+        if positive is None or not self.binary_function:
+            return self
+        name = str(positive).lower() if isinstance(positive, bool) else str(positive)[:40]
+        return self.model_copy(update={"label": f"{self.label} of “{name}”"})
+
 
 def _share(
     name: str, label: str, function: str, balanced: bool = False, binary: str | None = None

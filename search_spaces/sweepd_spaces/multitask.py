@@ -60,7 +60,7 @@ class EpiConMTLParams(NetworkParams):
     @classmethod
     def starts(cls, given: Mapping[str, Value], data: DataProfile | None) -> list[dict[str, Value]]:
         """The method needs no task, but a table's tasks often differ in what no column says."""
-        tasks = data is not None and data.tasks > 1 and data.kind == "features"
+        tasks = data is not None and data.tasks > 1 and data.task_known and data.kind == "features"
         return [{"task_input": True}] if tasks and given.get("recipe") != "paper" else []
 
     def check(self, data: DataProfile | None) -> None:

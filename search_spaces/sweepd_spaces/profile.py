@@ -13,6 +13,8 @@ class DataProfile(BaseModel):
     """Of one row: (features,) or (height, width, 3)."""
     classes: int
     tasks: int = 1
+    task_known: bool = True
+    """Whether the rows to predict come with their task."""
     rows: int
     """Labelled training rows: all tasks together, or the source of the largest pair."""
     target_rows: int = 0

@@ -98,7 +98,7 @@ def test_a_raw_file_is_encoded_as_the_stored_rows_and_keeps_its_ids(add, clinic)
     table = dataset.manifest.table
     encoder = Encoder.fit(dataset.inputs, table, np.arange(60))
     new = clinic[:2].assign(pain=["burning", clinic.pain[1]]).iloc[:, ::-1].drop(columns="label")
-    rows, names, ids = read_rows([parse_part(save(new, "new.csv"))], dataset.manifest)
+    rows, names, ids, _ = read_rows([parse_part(save(new, "new.csv"))], dataset.manifest)
     assert (names, ids) == (["0", "1"], list(clinic.id[:2]))
     assert np.array_equal(encoder.encode(rows), encoder.encode(new))
     assert np.array_equal(encoder.encode(rows)[1:], encoder.transform(dataset.inputs[1:2], table))

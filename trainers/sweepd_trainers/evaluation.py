@@ -33,6 +33,8 @@ class Truth:
     unseen: tuple[Label, ...]
     """Classes that have test rows and no training row."""
     tasks: tuple[str, ...]
+    positive: int | None = None
+    """The problem's."""
 
 
 def evaluate(outputs: Outputs, truth: Truth, intervals: bool = True) -> dict[str, Any] | None:
@@ -46,7 +48,7 @@ def evaluate(outputs: Outputs, truth: Truth, intervals: bool = True) -> dict[str
     at = np.searchsorted(truth.row, test.row[rows])
     task, y, predicted = test.task[rows], truth.y[at], test.predicted[rows]
     probabilities = test.scores[rows] if outputs.calibrated else None
-    scorer = Scorer(truth.classes)
+    scorer = Scorer(truth.classes, truth.positive)
 
     def measure(name: str, kept: Array | slice = slice(None)) -> dict[int, float]:
         p = None if probabilities is None else probabilities[kept]
@@ -62,6 +64,7 @@ def evaluate(outputs: Outputs, truth: Truth, intervals: bool = True) -> dict[str
         "per_task": {truth.tasks[i]: value for i, value in by_task["accuracy"].items()},
         "intervals": bounds,
         "rows": len(rows),
+        "positive": scorer.positive,
         **_by_class(y, predicted, truth.classes + truth.unseen),
     }
 

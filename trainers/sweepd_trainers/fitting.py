@@ -44,6 +44,7 @@ class PartData:
         self, problem: LearningProblem, index: int, inputs: Array, params: Params, context: Context
     ) -> None:
         self.part, self._classes = problem.parts[index], len(problem.classes)
+        self.task_known = problem.task_known
         self._inputs, self._cache = inputs, context.cache
         backbone = params.frozen_backbone()
         self._key = f"{problem.key}/{index}/{backbone}"
@@ -106,6 +107,8 @@ class PartFit:
         self.data, self.part, self._metric = data, data.part, metric
         self._declaration, self._params = declaration, params
         self._classes, self._context = classes, context
+        # A multi-task method learns from the tasks even so; any other would only lean on them.
+        self._pooled = not data.task_known and declaration.family == "any"
         folds: Sequence[int | None] = [None]
         if self.part.folds is not None:
             folds = range(self.part.folds.max() + 1)
@@ -114,7 +117,9 @@ class PartFit:
         self.decision: Array | None = None
 
     def start(self, params: Params, data: TrainingData) -> Trainer[Any]:
-        shape = Shape(data.x.shape[1:], self._classes, len(self.part.tasks))
+        shape = Shape(data.x.shape[1:], self._classes, 1 if self._pooled else len(self.part.tasks))
+        if self._pooled:
+            data = replace(data, task=np.zeros_like(data.task), key=f"{data.key}/pooled")
         trainer = build(self._declaration, params, shape, self._context)
         trainer.start(data)
         return trainer
@@ -130,6 +135,8 @@ class PartFit:
         target, known = self.part.target, rows.task < len(self.part.tasks)
         if target is not None and np.isin(rows.index, target).all():
             scores = trainer.predict_target()[np.searchsorted(target, rows.index)]
+        elif not self.data.task_known:
+            scores = trainer.predict(self.data.rows(rows.index), None)
         elif known.all():
             scores = trainer.predict(self.data.rows(rows.index), rows.task)
         else:
@@ -158,7 +165,8 @@ class PartFit:
         self.calibration = calibrate(scores, scored.y, biased=self._metric != "accuracy")
         self.decision = None
         if METRICS[self._metric].balanced and self.calibration.bias is not None:
-            probabilities, tasks = self.calibration.probabilities(scores), len(self.part.tasks)
+            probabilities = self.calibration.probabilities(scores)
+            tasks = len(self.part.tasks) if self.data.task_known else 1
             self.decision = decision_weights(
                 self._metric, scorer, probabilities, scored.task, tasks
             )
@@ -171,6 +179,7 @@ class PartFit:
             encoder=part if self.data.encoder else None,
             shape=self.trainers[0].shape.row,
             precision=self.data.precision,
+            tasks=1 if self._pooled else None,
             weight=1 / len(self.trainers),
             calibration=self.calibration,
         )

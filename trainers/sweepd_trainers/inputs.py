@@ -80,6 +80,21 @@ def coded_rows(rows: Any, width: int, table: Sequence[Column]) -> CodedRows:
     return CodedRows(as_features(x.T), columns)
 
 
+def column_of(rows: Any, name: str) -> list[Any] | None:
+    """Its values, if the rows name their columns and have this one."""
+    wanted = column_key(name)
+    if hasattr(rows, "columns"):
+        at = next((i for i, key in enumerate(rows.columns) if column_key(key) == wanted), None)
+        if at is None:
+            return None
+        return list(rows.iloc[:, at] if hasattr(rows, "iloc") else rows[rows.columns[at]])
+    rows = [rows] if isinstance(rows, Mapping) else rows
+    if not (isinstance(rows, list | tuple) and all(isinstance(row, Mapping) for row in rows)):
+        return None
+    keys = [key for key in set().union(*rows) if column_key(key) == wanted]
+    return [next((row[key] for key in keys if key in row), None) for row in rows] if keys else None
+
+
 def as_features(x: Array, first_row: int = 0, columns: Sequence[str] | None = None) -> Array:
     """A matrix as float32, in which NaN is a blank. Equal rows have equal bytes."""
     with np.errstate(over="ignore", invalid="ignore"):

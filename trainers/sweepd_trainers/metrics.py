@@ -98,12 +98,15 @@ def rows_by_task(task: Array) -> Iterator[tuple[int, Array]]:
 class Scorer:
     """Measures answers that are given as positions in `classes`, whatever their order.
 
-    A metric's function sees the classes sorted, so that of two the last is the positive one.
+    A metric's function sees the classes sorted, but that of two the `positive` one is last.
     A true class that is not among them, -1 or a position past the end, is one that is never found.
     """
 
-    def __init__(self, classes: Sequence[Label]) -> None:
-        self._order = np.array(sorted_order(classes))
+    def __init__(self, classes: Sequence[Label], positive: int | None = None) -> None:
+        self._order = np.array(
+            sorted_order(classes) if positive is None else [1 - positive, positive]
+        )
+        self.positive = classes[self._order[1]] if len(classes) == 2 else None
         self._rank = np.argsort(self._order)
 
     def value(

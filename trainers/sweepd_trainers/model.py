@@ -4,7 +4,7 @@ import io
 import os
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from functools import cache, cached_property
 from typing import IO, Any, Literal, Self
 
@@ -18,7 +18,11 @@ from sweepd_trainers.active.correction import corrected
 from sweepd_trainers.calibration import Calibration, decide
 from sweepd_trainers.contract import Array, Context, Precision, Shape, State, Trainer, build
 from sweepd_trainers.encoder import Encoder
+from sweepd_trainers.matrices import CodedRows
 from sweepd_trainers.problem import Label, sorted_order
+from sweepd_trainers.routing import Route, Router, gathered
+
+Tasks = str | Sequence[Any] | None
 
 
 def nest(states: Sequence[State], prefix: str = "") -> State:
@@ -51,6 +55,8 @@ class Member(BaseModel):
     """Of a row as the trainer sees it, after an encoder or a frozen backbone."""
     precision: Precision = "float32"
     """In which a frozen backbone computed its features."""
+    tasks: int | None = None
+    """How many the trainer was told of; left out, all its part's."""
     weight: float = 1.0
     calibration: Calibration = Calibration()
 
@@ -88,6 +94,10 @@ class Card(BaseModel):
     """The tasks that were fitted together: all of them, or each pair of domains alone."""
     unlabelled: tuple[str, ...] = ()
     """Domains that had no labels, which are predicted as of no known task."""
+    domain_column: str | None = None
+    """Where rows to predict may name their task."""
+    task_known: bool = True
+    """Whether it was chosen and tested with each row's task. If not, it never uses one."""
     members: tuple[Member, ...] = ()
     encoders: tuple[Encoder, ...] = ()
     calibrated: bool = False
@@ -162,58 +172,125 @@ class Model:
     def correction_state(corrections: Sequence[State]) -> State:
         return nest(corrections, "correction")
 
-    def predict(self, rows: Any, task: str | None = None) -> list[Label]:
-        """The label of each row: an array, a data frame, or a list of images or their paths."""
+    def predict(self, rows: Any, task: Tasks = None) -> list[Label]:
+        """The label of each row: an array, a data frame, or a list of images or their paths.
+
+        `task` is that of all the rows, or a list of each one's. Left out, it is read from the
+        data set's domain column, if the rows have that.
+        """
         return self.predict_with_proba(rows, task)[0]
 
-    def predict_proba(self, rows: Any, task: str | None = None) -> Array:
+    def predict_proba(self, rows: Any, task: Tasks = None) -> Array:
         """(rows, classes) probabilities, in the order of `classes_`."""
         if not self.card.calibrated:
             message = "this model holds no calibration: its probabilities only rank the rows"
             warnings.warn(message, stacklevel=2)
         return self.predict_with_proba(rows, task)[1]
 
-    def predict_with_proba(self, rows: Any, task: str | None = None) -> tuple[list[Label], Array]:
+    def predict_with_proba(self, rows: Any, task: Tasks = None) -> tuple[list[Label], Array]:
         """`predict` and `predict_proba` in one pass."""
-        part, index = self._route(task)
-        fed = list(self._fed(rows, part, index))
-        scored = ((member, trainer.predict(x, tasks)) for member, trainer, x, tasks in fed)
-        probabilities, predicted = answer(scored, index, self.decision(part))
-        if correction := self.corrections[part]:
-            probabilities = corrected(correction, fed[0][2], probabilities)
-            predicted = decide(probabilities, index, self.decision(part))
+        rows, routes = self._routes(rows, task)
+        each, answers = zip(*(self._answer(rows, route) for route in routes), strict=True)
+        probabilities, predicted = gathered(routes, each), answers[0]
+        if routes[1:]:
+            decided = (self._decisive(route, p) for route, p in zip(routes, each, strict=True))
+            predicted = gathered(routes, list(decided)).argmax(axis=1)
+            alone = np.bincount(np.concatenate([route.rows for route in routes])) == 1
+            for route, own in zip(routes, answers, strict=True):
+                predicted[route.rows] = np.where(alone[route.rows], own, predicted[route.rows])
         classes = self.card.trained_classes
         return [classes[i] for i in predicted], probabilities[:, sorted_order(classes)]
 
-    def scores(self, rows: Any, task: str | None = None) -> Array:
+    def scores(self, rows: Any, task: Tasks = None) -> Array:
         """(rows, classes), in the order of `card.classes`. They are not probabilities."""
-        part, index = self._route(task)
-        if self.corrections[part] or sum(m.part == part for m in self.card.members) > 1:
+        taken, routes = self._routes(rows, task)
+        part, *others = {route.part for route in routes}
+        if others or self.corrections[part] or sum(m.part == part for m in self.card.members) > 1:
             return np.log(self.predict_with_proba(rows, task)[1] + 1e-300)
-        _, trainer, x, tasks = next(self._fed(rows, part, index))
+        fed = (next(self._fed(taken, route)) for route in routes)
         columns = [self.card.trained_classes.index(label) for label in self.card.classes]
-        return trainer.predict(x, tasks)[:, columns]
+        return gathered(routes, [trainer.predict(x, t) for _, trainer, x, t in fed])[:, columns]
 
-    def embed(self, rows: Any, task: str | None = None) -> Array:
+    def embed(self, rows: Any, task: Tasks = None) -> Array:
         """The leading member's representation of the rows."""
-        _, trainer, x, tasks = next(self._fed(rows, *self._route(task)))
-        return trainer.embed(x, tasks)
+        rows, routes = self._routes(rows, task)
+        if len({route.part for route in routes}) > 1:
+            raise ValueError(f"each pair has its own space; give task: {', '.join(self.tasks)}")
+        fed = (next(self._fed(rows, route)) for route in routes)
+        return gathered(routes, [trainer.embed(x, tasks) for _, trainer, x, tasks in fed])
 
-    def _route(self, task: str | None) -> tuple[int, int | None]:
-        """The part that answers for a task, and the task's position in it."""
+    def tasks_of(
+        self, rows: Any, task: str | None = None, domains: Sequence[Any] | None = None
+    ) -> list[str | None] | None:
+        """The task that each row is answered as, and None for a row of no known task.
+
+        None if the rows come with no `domains` and no domain column, or this model takes none.
+        """
+        card = self.card
+        # Format 1 never read the column, and keeps its answers.
+        if card.format == 1 or not card.task_known or len(self.tasks) < 2:
+            return None
+        if domains is None and card.domain_column:
+            from sweepd_trainers.inputs import column_of
+
+            domains = column_of(rows, card.domain_column)
+        if domains is None:
+            return None
+        return self._router.names(domains) if task is None else [task] * len(domains)
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self.card.parts, self.card.unlabelled)
+
+    def _routes(self, rows: Any, task: Tasks) -> tuple[Any, list[Route]]:
+        """With the rows in a form that each route can take its own from."""
+        task = self.tasks_of(rows) if task is None else task
+        if isinstance(task, str) or not isinstance(task, Sized):
+            return rows, [self._route(task)]
+        from sweepd_trainers.inputs import coded_rows, conform
+
+        if not self.card.encoders:
+            rows = conform(rows, self.card.input_shape, self.card.columns)
+        elif not isinstance(rows, CodedRows):
+            rows = coded_rows(rows, self.card.input_shape[0], self.card.encoders[0].table)
+        if len(task) != len(rows):
+            raise ValueError(f"there are {len(rows):,} rows but {len(task):,} tasks")
+        if not self.card.task_known:
+            return rows, [self._route(None)]
+        return rows, list(self._router.routes(self._router.names(task)))
+
+    def _route(self, task: str | None) -> Route:
+        """Of rows that all have this task."""
         if task is None and len(self.card.parts) > 1:
             raise ValueError(f"this model has one part a pair; give task: {', '.join(self.tasks)}")
-        if task is None or task in self.card.unlabelled:
-            return 0, None
-        if task not in self.tasks:
+        if task is not None and task not in self.tasks:
             raise ValueError(unknown("task", task, self.tasks))
+        if task is None or task in self.card.unlabelled or not self.card.task_known:
+            return Route(0, None, None)
         part = next(i for i, tasks in enumerate(self.card.parts) if task in tasks)
-        return part, self.card.parts[part].index(task)
+        return Route(part, None, self.card.parts[part].index(task))
+
+    def _answer(self, rows: Any, route: Route) -> tuple[Array, Array]:
+        fed, decision = list(self._fed(rows, route)), self.decision(route.part)
+        scored = ((member, trainer.predict(x, tasks)) for member, trainer, x, tasks in fed)
+        probabilities, predicted = answer(scored, route.task, decision)
+        if correction := self.corrections[route.part]:
+            probabilities = corrected(correction, fed[0][2], probabilities)
+            predicted = decide(probabilities, route.task, decision)
+        return probabilities, predicted
+
+    def _decisive(self, route: Route, probabilities: Array) -> Array:
+        """A pair's probabilities as its threshold weighs them, for a vote among pairs."""
+        if (decision := self.decision(route.part)) is not None:
+            probabilities = probabilities * decision[0]
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     def _fed(
-        self, rows: Any, part: int, task: int | None
+        self, rows: Any, route: Route
     ) -> Iterator[tuple[Member, Trainer[Any], Array, Array | None]]:
         """Each member of a part, with the rows and their tasks as its trainer takes them."""
+        part, at, task = route
+        rows = rows if at is None else rows[at]
 
         @cache
         def inputs(encoder: int | None, backbone: str | None, precision: Precision) -> Array:
@@ -239,7 +316,8 @@ class Model:
             member = self.card.members[i]
             declaration = catalog.find(member.trainer)
             params: Params = declaration.params.model_validate(member.params)
-            shape = Shape(member.shape, len(self.card.classes), len(self.card.parts[member.part]))
+            tasks = member.tasks or len(self.card.parts[member.part])
+            shape = Shape(member.shape, len(self.card.classes), tasks)
             trainer = build(declaration, params, shape, self.context)
             trainer.load_weights(self.states[i])
             self._trainers[i] = trainer

@@ -72,3 +72,10 @@ class LearningProblem:
     profile: DataProfile | None = None
     sized: bool = False
     """The spec says how many rows train, so no model may learn from more."""
+    domain_column: str | None = None
+    positive: int | None = None
+    """Of two classes, the position of the one that F1 is of; left out, the last in sorted order."""
+
+    @property
+    def task_known(self) -> bool:
+        return self.profile is None or self.profile.task_known

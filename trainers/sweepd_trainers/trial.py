@@ -66,7 +66,7 @@ class TrialRun:
         if problem is None:
             self.trainers = [build(declaration, params, Shape(), self.context)]
             return
-        self._scorer = Scorer(problem.classes)
+        self._scorer = Scorer(problem.classes, problem.positive)
         inputs, classes = trainer_inputs(problem, params, self.context), len(problem.classes)
         for i in range(len(problem.parts)):
             data = PartData(problem, i, inputs, params, self.context)
@@ -151,6 +151,8 @@ class TrialRun:
             first_index=problem.first_index,
             parts=tuple(part.tasks for part in problem.parts),
             unlabelled=problem.parts[0].unlabelled,
+            domain_column=problem.domain_column,
+            task_known=problem.task_known,
             members=tuple(m for i, fit in enumerate(self.fits) for m in fit.members(i)),
             encoders=tuple(fit.data.encoder for fit in self.fits if fit.data.encoder),
             calibrated=True,

@@ -65,7 +65,8 @@ def get_predictions(
 async def predict(
     id: Id, request: Request, service: Served, probabilities: bool = False
 ) -> Response:
-    """Classify new rows sent as JSON, or uploaded tables, arrays, images or archives."""
+    """Classify new rows sent as JSON, or uploaded tables, arrays, images or archives. A row
+    that has the data set's domain column is answered for its own task, unless you give `task`."""
     model = await run_in_threadpool(service.models.check_predicts, id)
     if request.headers.get("content-type", "").startswith(uploads.MULTIPART):
         with service.datasets.scratch() as folder:
@@ -84,7 +85,10 @@ def get_predict_example(id: Id, service: Served) -> Rows:
     service.models.check_predicts(id)
     record, manifest = _learned_from(service, id)
     by_pair = record.spec.data and record.spec.data.pairs
-    return Rows(rows=[example_row(manifest)], task=record.resolved.tasks[0] if by_pair else None)
+    row, (task, *_) = example_row(manifest), record.resolved.tasks
+    if manifest.domain_column and isinstance(row, dict) and record.resolved.family == "multitask":
+        row[manifest.domain_column] = task
+    return Rows(rows=[row], task=task if by_pair else None)
 
 
 @router.get("/embedding")
@@ -124,15 +128,16 @@ def _files_job(
     fields = {name: text for name in _FIELDS if (text := form.take(name)) is not None}
     given = parsing.validate(Rows, {"rows": form.files, **fields})
     _, manifest = _learned_from(service, key)
-    rows, names, ids = read_rows(form.files, manifest, form.options(), folder)
+    rows, names, ids, domains = read_rows(form.files, manifest, form.options(), folder)
     parts = predicting.batches(rows)
-    steps = predicting.predict(model, parts, given.task, given.probabilities)
+    steps = predicting.predict(model, parts, given.task, given.probabilities, domains)
     return Job(steps, len(parts)), {"names": names, "ids": ids}
 
 
 def _reply(answers: Answers, columns: dict[str, Any]) -> Iterator[bytes]:
     """`Predictions` as JSON, a piece at a time."""
     columns = columns | {"predictions": answers.labels, "classes": answers.classes}
+    columns |= {"tasks": answers.tasks}
     for i, name in enumerate(Predictions.model_fields):
         yield f'{"," if i else "{"}"{name}":'.encode()
         if name == "probabilities" and answers.probabilities:

@@ -40,14 +40,16 @@ def predict_files(
         first_index=card.first_index,
         table=table,
         id_column=by_role.get("id") or by_role.get("group"),
+        domain_column=card.domain_column,
     )
     uploads = [Upload(path, path.name or path.resolve(strict=True).name) for path in paths]
-    rows, names, ids = read_rows(uploads, learned_from, options)
+    rows, names, ids, domains = read_rows(uploads, learned_from, options)
     try:
-        labels, chances = model.predict_with_proba(rows, task)
+        tasks = model.tasks_of(rows, task, domains)
+        labels, chances = model.predict_with_proba(rows, tasks if task is None else task)
     except ValueError as error:
         raise Invalid(str(error)) from None
-    found = Predictions(predictions=labels, names=names, ids=ids)
+    found = Predictions(predictions=labels, names=names, ids=ids, tasks=tasks)
     if probabilities:
         found.classes, found.probabilities = model.classes_.tolist(), chances.tolist()
     return found

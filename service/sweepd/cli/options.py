@@ -100,6 +100,10 @@ def spec_flags(
         list[str] | None, _text("DOMAIN", "Adaptation: a labelled domain; repeatable.")
     ] = None,
     target: Annotated[str | None, _text("DOMAIN", "Adaptation: the domain to predict.")] = None,
+    task_known: Annotated[
+        bool | None, Option(help="Multi-task: whether new rows will come with their task.")
+    ] = None,
+    positive: Annotated[str | None, _text("CLASS", "Of two classes, the one F1 is of.")] = None,
     trials: Annotated[int | None, _text("N", "The budget in trials.")] = None,
     seconds: Annotated[float | None, _text("S", "The budget in running time.")] = None,
     param: Param = None,
@@ -118,8 +122,9 @@ def spec_flags(
 ) -> Flags:
     """The part of a spec that the flags give."""
     sources = source[0] if source and len(source) == 1 else source or None
+    data = {"dataset": dataset, "source": sources, "target": target}
     sections = {
-        "data": given({"dataset": dataset, "source": sources, "target": target}),
+        "data": given(data | {"task_known": task_known, "positive": positive}),
         "params": fixed(param),
         "space": _searched(space or []),
         "search": given({"seed": seed}),

@@ -183,7 +183,9 @@ def predict(
     options: Flags,
     model: Annotated[str, Argument(metavar="MODEL", help="An id, `last`, or a model file.")],
     files: Annotated[list[Path], Argument(help="Tables, arrays, images, folders or archives.")],
-    task: Annotated[str | None, Option(help="The task that the rows belong to.")] = None,
+    task: Annotated[
+        str | None, Option(help="That of every row; left out, their domain column's.")
+    ] = None,
     probabilities: Probabilities = False,
     out: Out = None,
     json: Json = False,
@@ -203,6 +205,9 @@ def predict(
             show.warn(experiment := session.experiment(session.find(model)))
             with progress.upload("Predicting") as sent:
                 found = session.predict(experiment, files, task, sent, probabilities, **options)
+    if unknown := (found.tasks or []).count(None):
+        why = "their domain is blank, or is none that the model learned"
+        output.note(f"Rows answered with no task, since {why}: {unknown:,}", "yellow")
     if file_format(out, json) == "json":
         output.write(output.to_json(found), out)
     else:

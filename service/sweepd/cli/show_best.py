@@ -91,7 +91,7 @@ def _test_rows(tests: list[TestScore | None], oracle: str) -> Iterator[list[obje
         values = [_test(test, name) for test in tests]
         if tests[0] and (ends := tests[0].intervals.get(name)):
             values[0] = f"{values[0]} ({interval(metric, ends)})"
-        yield [f"test {metric.label}{oracle}", *values]
+        yield [f"test {metric.of(first.positive).label}{oracle}", *values]
         if name == "accuracy":
             yield from _accuracy_rows(tests, list(first.per_task))
 

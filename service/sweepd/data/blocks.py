@@ -74,6 +74,8 @@ class Block:
     """A NumPy or Arrow array."""
     id_rows: Array | None = None
     """Where the rows are in `ids`, if it holds those of other blocks too."""
+    domains: Labels | None = None
+    """Of rows to predict, which stay in the order of their file."""
     folder: str | None = None
     """The one folder of unlabelled images: their class, if another block has such a class."""
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from sweepd.data import limits, readers, rows
 from sweepd.data.blocks import Block, Reading, are_whole, typed
+from sweepd.data.labels import tidy
 from sweepd.data.manifest import Manifest
 from sweepd.data.parts import ReadOptions, Upload, naming_options
 from sweepd.errors import Invalid
@@ -25,6 +26,8 @@ class NewRows(NamedTuple):
     """An image's path in the upload. A row's place from 0, after `FILE:` if there are several."""
     ids: list[int | str | None] | None
     """Where a file has the data set's id column, or the one that the options name."""
+    domains: list[str | None] | None
+    """Likewise, of its domain column."""
 
 
 def read_rows(
@@ -53,7 +56,7 @@ def read_rows(
     if any(block.ids is not None for block in blocks):
         texts = [text for block in blocks for text in block.id_texts()]
         ids = typed(texts, are_whole(texts))
-    return NewRows(CodedRows(x, reading.table) if kinds else x, names, ids)
+    return NewRows(CodedRows(x, reading.table) if kinds else x, names, ids, _domains(blocks))
 
 
 def ids_in(rows: Iterable[Any], id_column: str) -> list[Any] | None:
@@ -65,6 +68,19 @@ def ids_in(rows: Iterable[Any], id_column: str) -> list[Any] | None:
         value = next((value for name, value in row.items() if column_key(name) == key), None)
         ids.append(value if value is None or type(value) is int else str(value))
     return ids if any(value is not None for value in ids) else None
+
+
+def _domains(blocks: Sequence[Block]) -> list[str | None] | None:
+    if not any(block.domains for block in blocks):
+        return None
+    found: list[str | None] = []
+    for block in blocks:
+        if block.domains is None:
+            found += [None] * len(block)
+            continue
+        names = [None if name is None else str(name) for name in map(tidy, block.domains.values)]
+        found += [names[code] for code in block.domains.codes.tolist()]
+    return found
 
 
 def _names(blocks: Sequence[Block]) -> list[str]:

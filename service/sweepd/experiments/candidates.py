@@ -48,6 +48,12 @@ def resolve_candidates(
     known = dict.fromkeys(name for d in declarations for name in d.params.model_fields)
     for name in spec.params.keys() - known.keys():
         raise FieldError(f"params.{name}", spec.params[name], unknown("parameter", name, known))
+    if spec.params.get("task_input") is False and profile.task_known and profile.tasks > 1:
+        message = (
+            "this reaches only the network, and other trainers would still be told the task; "
+            "if new rows will not have it, give `data: {task_known: false}`"
+        )
+        raise FieldError("params.task_input", False, message)
     candidates, refusals = [], []
     for declaration in declarations:
         fixed = {k: v for k, v in spec.params.items() if k in declaration.params.model_fields}

@@ -18,6 +18,7 @@ from sweepd.spec import AUTO, Budget, Spec
 from sweepd.store.scripts import NOT_ALLOWED, ScriptStore
 from sweepd_spaces import baselines, catalog
 from sweepd_spaces.declaration import Family
+from sweepd_spaces.metrics import METRICS
 from sweepd_spaces.strict import FieldError
 
 DEFAULT_TRIALS = 30
@@ -45,13 +46,22 @@ def resolve(
     scored = splits.scored_tasks if splits else ()
     objectives, metrics = resolve_objectives(spec, declaration, selection, scored)
     basis = None if metrics[0] == "accuracy" else metrics[0]
-    alike = [splits.comparison_key if splits else spec.trainer, basis, objectives[0].model_dump()]
+    alike: list[object] = [
+        splits.comparison_key if splits else spec.trainer,
+        basis,
+        objectives[0].model_dump(),
+    ]
+    positive = None
+    if splits and splits.problem.positive is not None:
+        positive = splits.problem.classes[splits.problem.positive]
+        alike += [positive] * any(METRICS[name].binary_function for name in metrics)
     resolved = Resolved(
         candidates=candidates,
         family=family,
         selection=selection,
         objectives=objectives,
         metrics=metrics,
+        positive=positive,
         reported=list(declaration.metrics) if declaration else [],
         comparison=_digest(alike),
     )
@@ -78,6 +88,9 @@ def _resolve_script(
         if spec.data.pairs or (spec.data.folds or 1) > 1:
             field = "pairs" if spec.data.pairs else "folds"
             raise FieldError(f"data.{field}", None, "a script gets one split; leave this out")
+        if spec.data.positive is not None or not spec.data.task_known:
+            field = "task_known" if spec.data.positive is None else "positive"
+            raise FieldError(f"data.{field}", None, "a script scores itself; leave this out")
         one_split = {"data": spec.data.model_copy(update={"folds": 1}), "selection": "validation"}
         splits = _splits(spec.model_copy(update=one_split), "any", datasets)
     objectives, _ = resolve_objectives(with_goals(spec), declaration, "validation", ())

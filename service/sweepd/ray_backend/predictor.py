@@ -52,11 +52,13 @@ def _predict(model: Model, query: Query) -> Predicted:
     rows = json.loads(query.rows) if isinstance(query.rows, str) else query.rows
     if query.kind == "embed":
         return Predicted(model.predict(rows, query.task), model.embed(rows, query.task))
+    tasks = model.tasks_of(rows, query.task, query.domains)
+    task = tasks if query.task is None else query.task
     if not query.probabilities:
-        return Predicted(model.predict(rows, query.task))
+        return Predicted(model.predict(rows, task), tasks=tasks)
     if not model.card.calibrated:
         raise ValueError(NO_PROBABILITIES)
-    return Predicted(*model.predict_with_proba(rows, query.task), model.classes_.tolist())
+    return Predicted(*model.predict_with_proba(rows, task), model.classes_.tolist(), tasks)
 
 
 def _renumbered(message: str, first_row: int) -> str:

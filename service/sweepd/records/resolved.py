@@ -95,6 +95,8 @@ class Resolved(BaseModel):
     """The metrics that the trainer reports by itself, of which nothing else is known."""
     baselines: list[str] = []
     tasks: list[str] = []
+    positive: bool | int | float | str | None = None
+    """Of two classes, the one that F1 is of."""
     profile: DataProfile | None = None
     splits: str = ""
     """Where the validation and test rows come from."""
@@ -143,6 +145,10 @@ class Resolved(BaseModel):
         goal = next((o.goal for o in self.objectives if o.metric == name), metric.goal)
         return metric.model_copy(update={"name": name, "goal": goal})
 
+    def task_metric(self) -> Metric:
+        """The one that tasks are scored by."""
+        return METRICS[self.metrics[0]].of(self.positive)
+
     def _metric(self, name: str) -> Metric:
         if name == SECONDS.name:
             return SECONDS
@@ -156,5 +162,6 @@ class Resolved(BaseModel):
                 return LABEL_FREE.model_copy(update={"percent": METRICS[self.metrics[0]].percent})
             for metric in METRICS.values():
                 if name == mean_metric(self.selection, metric.name):
-                    return metric.model_copy(update={"label": f"{self.selection} {metric.label}"})
+                    label = f"{self.selection} {metric.of(self.positive).label}"
+                    return metric.model_copy(update={"label": label})
         return Metric(name=name, label=name)

@@ -74,6 +74,8 @@ class TestScore(_Stored):
     intervals: dict[str, tuple[float, float]] = {}
     """95%, over the choice of test rows."""
     rows: int | None = None
+    positive: bool | int | float | str | None = None
+    """Of two classes, the one that `f1` is of."""
     per_class: list[ClassScore] = []
     confusion: Confusion | None = None
 

@@ -26,6 +26,7 @@ def rests_on_labels(experiment: ExperimentRecord, ranking: Ranking, result: Resu
     if result.test and result.test_without_labels:
         tests, name = (result.test, result.test_without_labels), resolved.metrics[0]
         metric = METRICS[name if all(t.get(name) is not None for t in tests) else "accuracy"]
+        metric = metric.of(result.test.positive)
         ours, before = (formatting.score(metric, test.get(metric.name)) for test in tests)
         sentences.append(
             f"By the stored test labels, which played no part, the {metric.label} is {ours} with "

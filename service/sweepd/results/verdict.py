@@ -138,8 +138,8 @@ def _outside(
 
 def _test_metric(experiment: ExperimentRecord, *tests: TestScore) -> Metric:
     """The objective's, where the test rows define it."""
-    name = experiment.resolved.metrics[0]
-    return METRICS[name if all(test.get(name) is not None for test in tests) else "accuracy"]
+    metric = experiment.resolved.task_metric()
+    return METRICS["accuracy"] if any(test.get(metric.name) is None for test in tests) else metric
 
 
 def _tested(experiment: ExperimentRecord, ranking: Ranking) -> str | None:
@@ -196,7 +196,7 @@ def _against_baselines(experiment: ExperimentRecord, result: Result) -> str | No
 
 def _estimated_gain(experiment: ExperimentRecord, score: float) -> str:
     """The label-free score is a gain over logistic regression on the source."""
-    metric, rival = METRICS[experiment.resolved.metrics[0]], "logistic regression on the source"
+    metric, rival = experiment.resolved.task_metric(), "logistic regression on the source"
     gain = formatting.difference(metric, abs(score), "")
     if abs(score) < 0.001:
         return f"As far as can be told without target labels, it does as well as {rival}."

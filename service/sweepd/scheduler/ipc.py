@@ -34,6 +34,8 @@ class Query:
     first_row: int = 0
     """The batch's place in the request, for errors."""
     probabilities: bool = False
+    domains: list[str | None] | None = None
+    """Each row's, where they were read from a file."""
     id: int = 0
 
 
@@ -49,6 +51,7 @@ class Predicted(NamedTuple):
     values: Any = None
     """An array of each row's probabilities or embedding."""
     classes: list[Any] | None = None
+    tasks: list[str | None] | None = None
 
 
 @dataclass(frozen=True)

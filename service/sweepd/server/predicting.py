@@ -24,6 +24,7 @@ class Answers:
     probabilities: list[Any] = field(default_factory=list)
     """An array for each batch, if they were asked for."""
     classes: list[Label] | None = None
+    tasks: list[str | None] | None = None
 
 
 def batches(rows: Any) -> list[Any]:
@@ -39,10 +40,16 @@ def predict(
     parts: Iterable[Any],
     task: str | None,
     probabilities: bool,
+    domains: list[str | None] | None = None,
 ) -> Generator[Query, Predicted, Answers]:
     answers = Answers()
     for rows in parts:
-        found = yield Query("predict", model, rows, task, len(answers.labels), probabilities)
+        first = len(answers.labels)
+        own = domains and domains[first : first + len(rows)]
+        found = yield Query("predict", model, rows, task, first, probabilities, own)
+        if found.tasks or answers.tasks:  # some rows sent as JSON may lack the column
+            answers.tasks = answers.tasks or [task] * first
+            answers.tasks += found.tasks or [task] * len(found.labels)
         answers.labels += found.labels
         if probabilities:
             answers.probabilities.append(found.values)

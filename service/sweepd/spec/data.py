@@ -38,7 +38,23 @@ class DataSpec(Strict):
     task_labels: Literal["given", "random"] = Field(
         "given", description="Multi-task: `random` gives each training row a random task index."
     )
+    task_known: bool = Field(
+        True,
+        description="Multi-task: whether new rows will come with their task. If not, every trial "
+        "and baseline is scored and tested without it.",
+    )
+    positive: bool | int | float | str | None = Field(
+        None,
+        description="Of two classes, the one that F1 is of; left out, the one that their names "
+        "point to, or the rarer.",
+    )
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds the splits and subsamples.")
+
+    @property
+    def multitask_key(self) -> str | None:
+        """One that is set, and means something only in multi-task learning."""
+        keys = ("tasks", "task_labels", "task_known")
+        return next((k for k in keys if getattr(self, k) != DataSpec.model_fields[k].default), None)
 
     @field_validator("source", mode="before")
     @classmethod

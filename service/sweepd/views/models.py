@@ -17,7 +17,9 @@ class Rows(Strict):
         description="Each row as a list of numbers, a mapping from column names, or pixels.",
         examples=[[[-1.0, -1.0], [2.0, 0.0]]],
     )
-    task: str | None = None
+    task: str | None = Field(
+        None, description="That of every row, whatever its domain column says."
+    )
     probabilities: bool = Field(False, description="Whether to give each class's too.")
 
 
@@ -27,6 +29,8 @@ class Predictions(View):
     """For uploaded files, the file or row that each prediction belongs to."""
     ids: list[int | str | None] | None = None
     """Each row's value in the data set's id column, where the rows have that column."""
+    tasks: list[str | None] | None = None
+    """Where the rows have the domain column, the task that each was answered as; null for none."""
     classes: list[bool | int | float | str] | None = None
     """Sorted, as in scikit-learn: the columns of `probabilities`."""
     probabilities: list[list[float]] | None = None
@@ -40,6 +44,7 @@ class Predictions(View):
         columns |= {"id": self.ids} if self.ids else {}
         each = zip(self.classes or (), zip(*self.probabilities or (), strict=True), strict=True)
         columns |= {f"p:{label}": column for label, column in each}
+        columns |= {"task": self.tasks} if self.tasks else {}
         return list(columns), zip(*columns.values(), strict=True)
 
 

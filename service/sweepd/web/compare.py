@@ -20,7 +20,6 @@ from sweepd.web.charts.figure import WAITING
 from sweepd.web.charts.search import race
 from sweepd.web.experiments import COMPARED, best_so_far
 from sweepd.web.rendering import render
-from sweepd_spaces.metrics import METRICS
 
 router = APIRouter()
 
@@ -82,7 +81,7 @@ def compare_page(request: Request, service: Served, user: Caller, keys: Ids) -> 
                 Entry(ranks.get(r.id), service.describe(r), best_so_far(connection, r), own[r.id])
                 for r in members
             ]
-            shown[comparison] = METRICS[members[0].resolved.metrics[0]], entries
+            shown[comparison] = members[0].resolved.task_metric(), entries
     missing = [key for key in dict.fromkeys(keys) if key not in records]
     return render(request, "compare", user, groups=shown, missing=missing)
 

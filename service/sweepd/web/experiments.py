@@ -21,7 +21,6 @@ from sweepd.store.files import MODEL, OUTPUTS
 from sweepd.views import Best, Trial
 from sweepd.web import charts, trial_table
 from sweepd.web.rendering import render
-from sweepd_spaces.metrics import METRICS
 
 router = APIRouter()
 
@@ -91,10 +90,9 @@ def experiment_page(
         e=service.describe(record),
         spec=json.dumps(record.spec.written(), indent=2, ensure_ascii=False),
         best=answer,
-        test_metric=METRICS[record.resolved.metrics[0]],
+        test_metric=record.resolved.task_metric(),
         table=table,
         charts=charts.offered(record),
-        classes=record.resolved.profile and record.resolved.profile.classes,
         has_model=model,
         takes_labels=refusal(record) is None,
         has_predictions=predictions,

@@ -11,7 +11,6 @@ from sweepd_trainers.active.pool import Pool
 from sweepd_trainers.calibration import decide, decision_weights
 from sweepd_trainers.contract import Array, State
 from sweepd_trainers.metrics import Scorer
-from sweepd_trainers.problem import Label
 
 MEMBERS = 3
 FOLDS, FEWEST_FOLDS = 20, 5
@@ -50,7 +49,7 @@ def fit_pair(
     features: Features | None,
     groups: Array,
     balanced: str | None,
-    classes: Sequence[Label],
+    scorer: Scorer,
 ) -> PairFit:
     """Without `features` the labels only weigh the trials. `groups` has one entry for each row of
     the pool. `balanced` is the objective's metric, if rare classes count for more in it."""
@@ -80,7 +79,7 @@ def fit_pair(
         held_out[rows] = fitted(~left_out[pool.known], rows)[0]
     decision = None
     if balanced:
-        decision = decision_weights(balanced, Scorer(tuple(classes)), served, 0 * tested, 1)
+        decision = decision_weights(balanced, scorer, served, 0 * tested, 1)
     return PairFit(
         weights,
         pool.powers,

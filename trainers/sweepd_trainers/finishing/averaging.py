@@ -77,15 +77,16 @@ def average_outputs(
 
     test, held_out = mean([o.test for o in outputs]), mean([o.held_out for o in outputs])
     decisions: list[Array | None] = [None] * len(problem.parts)
-    scorer, enough = Scorer(problem.classes), BIAS_ROWS * len(problem.classes)
+    scorer, enough = Scorer(problem.classes, problem.positive), BIAS_ROWS * len(problem.classes)
     first_task = first_test = first_held = 0
     for i, part in enumerate(problem.parts):
         assert part.scored is not None
         tested = slice(first_test, first_test := first_test + len(part.test.index))
         held = slice(first_held, first_held := first_held + len(part.scored.index))
         if METRICS[metric].balanced and len(part.scored.index) >= enough:
+            tasks = len(part.tasks) if problem.task_known else 1
             decision = decisions[i] = decision_weights(
-                metric, scorer, held_out.scores[held], part.scored.task, len(part.tasks)
+                metric, scorer, held_out.scores[held], part.scored.task, tasks
             )
             for side, rows in ((test, tested), (held_out, held)):
                 task = side.task[rows] - first_task

@@ -15,6 +15,7 @@ from sweepd_trainers.contract import Array, Context
 from sweepd_trainers.finishing import averaging, training
 from sweepd_trainers.finishing.request import Entry, Finished, FinishRequest
 from sweepd_trainers.fitting import PartData, trainer_inputs
+from sweepd_trainers.metrics import Scorer
 from sweepd_trainers.model import Model, nest
 from sweepd_trainers.outputs import ClassScores, Outputs, joined
 
@@ -69,7 +70,7 @@ def finish_with_labels(
             None if request.refit is False else _rows(request, entries[chosen[0]], i, context),
             labels.groups[pool.index],
             request.metrics[0] if METRICS[request.metrics[0]].balanced else None,
-            problem.classes,
+            Scorer(problem.classes, problem.positive),
         )
         for i, pool in pools(outputs).items()
     }

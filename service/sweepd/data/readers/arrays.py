@@ -86,6 +86,10 @@ def _divided(
         yield block
         return
     reading.domain_column = name = samples.by_row["domain_column"]
+    if reading.known:
+        block.domains = found
+        yield block
+        return
     if (row := domains.first_blank(found)) is not None:
         raise Invalid(f"{name!r} in {block.file} is blank in row {row}; every row needs a domain")
     block.transposed = bool(block.transposed)

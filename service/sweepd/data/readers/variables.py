@@ -142,14 +142,16 @@ class _Scope:
     def by_row(self, x: str, tag: str, with_domains: bool) -> dict[str, str]:
         found, label = {}, self.spellings.get(self.reading.options.label or "")
         for option, role in _BY_ROW.items():
-            if given := getattr(self.reading.options, option):
+            known = self.reading.known
+            own = known.domain_column if known and option == "domain_column" else None
+            if given := getattr(self.reading.options, option) or own:
                 names = [self.spellings[given]] if given in self.spellings else []
                 names = _tagged([*self.shapes], re.escape(given)).get(tag, names)
             elif option == "domain_column" and not with_domains:
                 continue
             else:
                 names = _tagged([n for n in self._fitting(x) if n != label], role).get(tag, [])
-            if len(names) == 1 and (option == "id" or not self.reading.known):
+            if len(names) == 1 and (option == "id" or not known or (given and option != "group")):
                 found[option] = names[0]
         return found
 

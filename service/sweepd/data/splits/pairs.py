@@ -35,8 +35,7 @@ Sources = tuple[str, ...]
 
 
 def divide(dataset: Dataset, spec: DataSpec, selection: Selection | None) -> Division:
-    if spec.tasks or spec.task_labels != "given":
-        field = "tasks" if spec.tasks else "task_labels"
+    if field := spec.multitask_key:
         message = "this is for multi-task trainers; adaptation takes `source` and `target`"
         raise FieldError(f"data.{field}", getattr(spec, field), message)
     pairs = _pairs(dataset, spec)

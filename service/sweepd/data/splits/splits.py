@@ -9,6 +9,7 @@ from typing import Literal, Self
 
 import numpy as np
 
+from sweepd.data import positive
 from sweepd.data.dataset import Dataset
 from sweepd.data.splits import pairs, stored, tasks
 from sweepd.data.splits.division import Division, TaskRows
@@ -31,7 +32,7 @@ def infer_family(dataset: Dataset, spec: DataSpec) -> Literal["adaptation", "mul
     """What the spec and the data ask for, where the trainer does not say."""
     if spec.source or spec.target or spec.pairs:
         return "adaptation"
-    if spec.tasks or spec.task_labels != "given":
+    if spec.multitask_key:
         return "multitask"
     return "adaptation" if pairs.evident_target(dataset) else "multitask"
 
@@ -50,24 +51,43 @@ def make_splits(
         field = "train_size" if spec.train_size else "dataset"
         message = "the training rows are all of one class; give rows of two classes or more"
         raise FieldError(f"data.{field}", getattr(spec, field), message)
-    return splits_of(dataset, division)
+    return splits_of(dataset, division, spec)
 
 
-def splits_of(dataset: Dataset, division: Division) -> "Splits":
+def splits_of(dataset: Dataset, division: Division, spec: DataSpec | None = None) -> "Splits":
     known = _trained_classes(dataset, division)
     manifest, parts = dataset.manifest, _parts(dataset, division, known)
     if manifest.group_column:
         division = replace(
             division, description=f"{division.description} {_groups(dataset, parts)}"
         )
+    classes = [manifest.classes[i] for i in known]
+    looked_for = _positive(classes, parts, spec) if spec else None
+    task_known = spec is None or spec.task_known
+    rule = [] if task_known else ["task unknown"]
+    if not task_known:
+        told = "Rows are scored and tested without their task."
+        division = replace(division, description=f"{division.description} {told}")
     facts = stored.Facts(
         fingerprint=manifest.fingerprint,
         classes=known,
-        profile=_profile(dataset, parts, len(known)),
-        key=_key([manifest.inputs_fingerprint, [manifest.classes[i] for i in known]], parts),
-        comparison_key=_key([manifest.fingerprint, division.selection], parts),
+        positive=looked_for,
+        profile=_profile(dataset, parts, len(known)).model_copy(update={"task_known": task_known}),
+        key=_key(
+            [manifest.inputs_fingerprint, classes, looked_for, manifest.domain_column, *rule], parts
+        ),
+        comparison_key=_key([manifest.fingerprint, division.selection, *rule], parts),
     )
     return Splits(dataset, division, facts, parts)
+
+
+def _positive(classes: list[Label], parts: Sequence[Part], spec: DataSpec) -> int | None:
+    if spec.positive is not None:
+        return positive.named(classes, spec.positive)
+    if len(classes) != 2:
+        return None
+    rows = np.bincount(_each_once(part.train.y for part in parts), minlength=2)
+    return positive.default(classes, rows.tolist())
 
 
 def _trained_classes(dataset: Dataset, division: Division) -> list[int]:
@@ -114,6 +134,8 @@ class Splits:
             table=tuple(manifest.table),
             profile=facts.profile,
             sized=division.sized,
+            domain_column=manifest.domain_column,
+            positive=facts.positive,
         )
 
     def to_bytes(self) -> bytes:
@@ -161,6 +183,7 @@ class Splits:
             classes=self.problem.classes,
             unseen=tuple(classes[i] for i in unseen),
             tasks=self.tasks,
+            positive=self.problem.positive,
         )
 
     def prediction_table(

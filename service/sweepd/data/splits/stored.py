@@ -23,6 +23,8 @@ class Facts(BaseModel):
     """Of the data set."""
     classes: list[int]
     """Positions among the data set's, in the problem's order."""
+    positive: int | None = None
+    """A position among `classes`."""
     profile: DataProfile
     key: str
     comparison_key: str

@@ -114,6 +114,10 @@ def _row(
         row.failure = "not tested: it has no test labels"
     elif any(test.get(metric) is None for test in tests):
         row.failure = f"not tested: its test rows leave {METRICS[metric].label} undefined"
+    elif METRICS[metric].binary_function:
+        row.positive = tests[0].positive
+        if any(test.positive != row.positive for test in tests):
+            row.failure = "the rarer class differs from split to split; give data.positive"
     if row.failure:
         return row
     first = ran[0]

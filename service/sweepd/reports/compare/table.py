@@ -51,6 +51,8 @@ class Row(BaseModel):
     margin: float | None = None
     """Half the width of one test score's 95% interval."""
     difference: Difference | None = None
+    positive: bool | int | float | str | None = None
+    """The class that its metric is of, where that matters."""
     oracle: bool = False
     failure: str | None = None
 
@@ -138,7 +140,11 @@ class Comparison(BaseModel):
         seeds = max((len(row.experiments) for row in scored), default=1)
         over = f"{self.splits} splits" if self.splits > 1 else f"{seeds} seeds"
         spread = f"; ± is the standard deviation over {over}" * (seeds > 1)
-        notes = [f"Test {metric.label}{' in %' * metric.percent}{spread}."]
+        labels = {row.method: metric.of(row.positive).label for row in scored}
+        alike = len(set(labels.values())) == 1
+        label = labels[scored[0].method] if alike else metric.label
+        notes = [f"Test {label}{' in %' * metric.percent}{spread}."]
+        notes += [f"For {method}, it is {own}." for method, own in labels.items() if own != label]
         if against := next((row.difference.against for row in scored if row.difference), None):
             notes.append(f"Differences are from {against} on the same splits, with 95% intervals.")
         elif self.splits == 1 and (margins := [row.margin for row in scored if row.margin]):

@@ -126,7 +126,12 @@ def _rows_to_predict(tables: Sequence[Table], reading: Reading) -> list[Block]:
             )
     reading.table = wanted
     key = column_key(id_column) if id_column else None
-    return [
-        Block(table.file, table.upload.own_domain, None, x, None, table.rows, ids=_ids(table, key))
-        for table, x in zip(tables, matrices(tables, wanted, reading), strict=True)
-    ]
+    domain = column_key(options.domain_column or known.domain_column or "")
+    if domain in map(column_key, ["", *options.ignore]):
+        domain = ""
+    blocks = []
+    for table, x in zip(tables, matrices(tables, wanted, reading), strict=True):
+        block = Block(table.file, table.upload.own_domain, None, x, None, table.rows)
+        block.ids, block.domains = _ids(table, key), table.distinct(domain or None)
+        blocks.append(block)
+    return blocks
