@@ -110,7 +110,7 @@ def test_batches_hold_the_rows_that_were_sent(rows, indent, task_first):
     [
         ("[[1]]", 'send {"rows"'),
         ("{}", 'send {"rows"'),
-        ('{"rows": []}', "at least 1"),
+        ('{"rows": []}', "it is empty"),
         ('{"rows": 3}', "rows"),
         ('{"rows": [[1]], "taks": "a"}', "did you mean 'task'"),
         ('{"rows": [[1]], "rows": [[2]]}', "given twice"),
