@@ -37,7 +37,8 @@ RUN --mount=from=wheel,source=/wheel,target=/wheel \
 USER 10001
 
 FROM base AS cpu
-RUN pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
+ARG CPU_TORCH_INDEX_URL=https://download.pytorch.org/whl/cpu
+RUN pip install torch torchvision --index-url $CPU_TORCH_INDEX_URL
 RUN --mount=from=wheel,source=/wheel,target=/wheel \
     pip install "$(echo /wheel/sweepd-*.whl)[postgres]"
 USER 10001
