@@ -9,6 +9,8 @@ from pathlib import Path
 
 from tests.support.server import ENDED, Server
 
+SETTLING_SECONDS = 4
+"""A new server's workers finish their imports when they are first idle."""
 DATASETS = {
     "surf": {
         "amazon": "office_caltech_surf/amazon_SURF_L10.mat",
@@ -25,12 +27,13 @@ DATASETS = {
 
 @contextmanager
 def fresh_server(**env):
-    """On all of the machine's cores, with its workers started and their caches empty."""
+    """On all of the machine's cores, with its workers started and idle, and their caches empty."""
     with (
         tempfile.TemporaryDirectory() as folder,
         Server(Path(folder) / "home", **{"SWEEPD_CPUS": "", "SWEEPD_GPUS": "", **env}) as server,
     ):
         server.run(budget={"trials": 2})
+        time.sleep(SETTLING_SECONDS)
         yield server
 
 

@@ -24,6 +24,13 @@ from sweepd_trainers import Context
 
 WARM_MODULES = ("scipy.linalg", "scipy.sparse")
 """What the short trials need, for which an import would be most of the wait."""
+IDLE_MODULES = (
+    "sweepd_trainers.adaptation.svm",
+    "sweepd_trainers.selection.label_free",
+    "sklearn.ensemble",
+    "sweepd.worker.finalize",
+)
+"""Imported once a worker is idle anyway: the shallow trainers, and what every result needs."""
 
 
 def warm_up() -> None:
@@ -74,10 +81,9 @@ class SweepdWorker:
         return self._step()
 
     def prepare(self) -> None:
-        """While it is idle anyway, import what every result needs."""
         with importing():
-            importlib.import_module("sklearn.ensemble")
-            importlib.import_module("sweepd.worker.finalize")
+            for module in IDLE_MODULES:
+                importlib.import_module(module)
 
     def halt(self) -> None:
         """Let go of a job that is not to go on, with its memory and its processes."""
