@@ -99,6 +99,7 @@ def test_a_full_disk_pauses_work_with_the_reason_and_loses_nothing(cramped, tmp_
 def test_a_submission_that_cannot_be_stored_is_refused_and_leaves_nothing(cramped):
     server, accepted = cramped, []
     before = server.get("/experiments", limit=0)["total"]
+    ended = server.run(trainer="probe", budget={"trials": 1})
 
     def refused():
         fill()
@@ -111,6 +112,8 @@ def test_a_submission_that_cannot_be_stored_is_refused_and_leaves_nothing(crampe
     with full(server.disk) as fill:
         reply = until(refused, 120, "a refusal")
         assert reply.status_code == 507 and "disk is full" in reply.json()["detail"]
+        fill()
+        assert server.http.delete(f"/experiments/{ended}").status_code == 204
     assert server.get("/experiments", limit=0)["total"] == before + len(accepted)
     assert all(server.wait(key)["state"] == "completed" for key in accepted)
 
