@@ -110,7 +110,7 @@ def test_each_metric_can_be_the_objective(local, metric):
     key = local.run(trainer="logistic", budget={"trials": 3}, **spec)
     best, scores = local.best(key), [t.metrics[f"val_{metric}"] for t in local.trials(key)]
     assert best.score == (min if metric == "log_loss" else max)(scores)
-    assert best.metric.label == f"validation {METRICS[metric].label}"
+    assert best.metric.label == f"validation {METRICS[metric].label}" + " of “1”" * (metric == "f1")
 
 
 def test_auto_tries_every_trainer_and_spends_most_on_the_best(local):
