@@ -160,7 +160,6 @@ def _common(
         "problem": problem,
         "selection": resolved.selection,
         "metrics": resolved.metrics,
-        "threads": max(1, int(candidate.resources.cpu)),
         "code_versions": {trainer: candidate.code_version},
     }
 

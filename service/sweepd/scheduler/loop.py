@@ -54,6 +54,7 @@ class Scheduler:
             executor,
             background,
             sampling or background,
+            lambda: self._cluster,
             self._changed.add,
             self._share.is_owed_elsewhere,
             allow_code,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent import futures
 from contextlib import contextmanager
+from dataclasses import replace
 
 from sweepd.errors import Forbidden, SweepdError
 from sweepd.experiments.ending import conclude
@@ -27,6 +28,7 @@ from sweepd.scheduler.pending_writes import PendingWrites
 from sweepd.scheduler.phases import partial_trials, under_way
 from sweepd.scheduler.result_stage import ResultStage
 from sweepd.scheduler.services import RunnerServices
+from sweepd.scheduler.spare_cores import with_spare_cores
 from sweepd.scheduler.trial_files import TrialFiles
 from sweepd.search.queue import TrialQueue
 from sweepd.store import events, experiments, trials
@@ -99,7 +101,8 @@ class ExperimentRunner:
         record, held = self.record, tuple((+self._held).items())
         seconds = self.queue.mean_seconds or 1.0
         share = record.priority, record.submitted_by, record.max_share
-        return Claim(self._wanted(), held, self._working, seconds, *share)
+        wanted = self._wanted()
+        return Claim(wanted and self._widened(wanted), held, self._working, seconds, *share)
 
     def wanted_slots(self) -> list[TrialResources]:
         """What it would run at once with room enough."""
@@ -296,6 +299,10 @@ class ExperimentRunner:
             return self._enlarged.get(queued[0], wanted) if wanted and queued else wanted
         return self._result_resources() if self._stage.job and not self._attempts else None
 
+    def _widened(self, resources: TrialResources) -> TrialResources:
+        width, cluster = self.queue.usual_width, self._services.cluster()
+        return with_spare_cores(resources, self.record, width, cluster)
+
     def _load(self) -> SharedProblem | None:
         for candidate in self.record.resolved.candidates:
             candidate.check_code()
@@ -311,6 +318,8 @@ class ExperimentRunner:
     def _start(
         self, job: Job, trial: TrialRecord | None, resources: TrialResources, timed: bool = False
     ) -> None:
+        resources = self._widened(resources)
+        job = replace(job, threads=max(1, int(resources.cpu)))
         attempt = Attempt(self, trial, resources, self._executor.now, timed)
         # An idle worker may have died with the last one, which would count against this job.
         reuse = not self._deaths[trial]

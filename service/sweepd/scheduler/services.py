@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sweepd.config.home import Home
 from sweepd.data.store import DatasetStore
+from sweepd.records import Cluster
 from sweepd.scheduler.executor import Executor
 from sweepd.store.database import Database
 
@@ -18,6 +19,7 @@ class RunnerServices:
     executor: Executor
     background: futures.Executor
     sampling: futures.Executor
+    cluster: Callable[[], Cluster]
     changed: Callable[[str], None]
     must_give_way: Callable[[str], bool]
     allow_code: bool

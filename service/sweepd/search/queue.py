@@ -93,6 +93,16 @@ class TrialQueue:
         return self._completed_seconds / self._completed if self._completed else None
 
     @property
+    def usual_width(self) -> int:
+        """How many trials it runs at once at its start, with room enough."""
+        assert self.budget.trials is not None
+        width = trials = self.budget.trials
+        if any(search.learns for search in self._searches.values()):
+            promised = sum(len(candidate.first) for candidate in self.resolved.candidates)
+            width = max(promised, LEAST_WIDTH, trials // WAVES)
+        return min(self.spec.search.parallel or width, trials)
+
+    @property
     def thinking(self) -> bool:
         return any(search.thinking for search in self._searches.values())
 

@@ -84,7 +84,13 @@ class Confirm(Strict):
 
 
 class Resources(Strict):
-    cpu: float = Field(1, ge=0.01, le=1024, description="Cores, and threads, for each trial.")
+    cpu: float = Field(
+        1,
+        ge=0.01,
+        le=1024,
+        description="Cores, and threads, for each trial. Left out, trials on photographs share the "
+        "cores that they would leave idle, up to 8 each.",
+    )
     gpu: float | None = Field(
         None,
         ge=0,

@@ -50,7 +50,7 @@ class Job:
     problem: SharedProblem | None
     selection: Selection
     metrics: list[str]
-    threads: int
+    threads: int = field(default=1, kw_only=True)
     code_versions: dict[str, str | None]
     """Of each trainer that it may run."""
 
