@@ -58,6 +58,14 @@ class Space:
             return None
         return config if all(rule.allows(config) for rule in self.constraints) else None
 
+    def complete(self, config: Config) -> Config:
+        """A stored configuration, with the parameters that its trainer has gained since."""
+        try:
+            self.params.in_effect(config)
+        except KeyError:
+            return self.configure(config) or config
+        return config
+
     def draw(self, pick: Draw) -> Config:
         """Pick a value for each dimension that matters, given the earlier picks."""
         drawn: Config = {}
@@ -73,8 +81,9 @@ class Space:
             if config is not None:
                 yield config
 
-    def locate(self, config: Mapping[str, Value]) -> Config | None:
+    def locate(self, config: Config) -> Config | None:
         """The draws that give `config`; None if it lies outside this space."""
+        config = self.complete(config)
         drawn = self.draw(lambda name, _: config.get(name))
         inside = all(contains(self.dimensions[name], value) for name, value in drawn.items())
         return drawn if inside and self.configure(drawn) == config else None

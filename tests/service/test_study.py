@@ -13,9 +13,9 @@ from sweepd.search.samplers.from_optuna import Tpe
 from sweepd.search.samplers.gp import Gp
 from sweepd.search.study import UNGUIDED, Outcome, Study
 from sweepd.spec import Confirm
-from sweepd_spaces import Choices, Params, Range, ValueOrRange, hyper
+from sweepd_spaces import Choices, Params, Range, ValueOrRange, catalog, hyper
 from sweepd_spaces.ranges import Constraint
-from sweepd_spaces.space import contains, identity
+from sweepd_spaces.space import Space, contains, identity
 from sweepd_spaces.space_check import build_space
 
 MODELS = ["tpe", "gp", "cma-es"]
@@ -140,3 +140,15 @@ def test_confirmation_leaves_a_search_trial_for_each_candidate(budget, top, seed
     planned = plan_round(Confirm(top=top, seeds=seeds), budget, earlier)
     assert planned.trials + planned.configurations <= budget
     assert planned.trials == 0 or planned.seeds >= 2
+
+
+@pytest.mark.parametrize("sampler", ["grid", "gp"])
+def test_trials_stored_before_a_trainer_gained_parameters_are_still_known(sampler):
+    widths = Choices(choices=[0.5, 1.0, 2.0, 4.0])
+    space = Space(catalog.find("mtuda-rls").params, {}, {"kernel_width": widths})
+    gained = ("components", "precompute")
+    stored = [{k: v for k, v in c.items() if k not in gained} for c in space.grid()][:2]
+    assert [space.locate(config) for config in stored] == [{"kernel_width": w} for w in (0.5, 1.0)]
+    history = [Outcome(config, [0.5]) for config in stored]
+    study = Study(space, sampler, first=stored[1:], history=history)
+    assert sorted(config["kernel_width"] for config in iter(study.ask, None)) == [2.0, 4.0]

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain, count, islice
 from typing import NamedTuple
 
@@ -50,12 +50,12 @@ class Study:
         self._encoding = Encoding(space)
         self._kind = _learning_sampler(sampler) if space.dimensions else None
         history, taken = list(history), list(taken)
-        self._seen = {identity(c) for c in chain(taken, (o.config for o in history))}
+        self._seen = {self._key(c) for c in chain(taken, (o.config for o in history))}
         self._rng = random.Random(seed + len(self._seen))
         self._first = iter(first)
         self._grid = space.grid() if space.size_bound() <= limits.GRID_POINTS else None
         self._spread = self._spread_points()
-        self._pending = {identity(config): self._locate(config) for config in taken}
+        self._pending = {self._key(config): self._locate(config) for config in taken}
         self._history = history if self._kind else []
         self._forecast = Forecast()
         for outcome in history:
@@ -74,17 +74,17 @@ class Study:
 
     def suggest(self, running: Iterable[Outcome] = ()) -> Suggestion | None:
         """`running` are trials that have passed a rung, as if they had been stopped there."""
-        likely = {identity(outcome.config): self._forecast.values(outcome) for outcome in running}
+        likely = {self._key(outcome.config): self._forecast.values(outcome) for outcome in running}
         pending = [Pending(p, likely.get(k)) for k, p in self._pending.items() if p is not None]
         for suggestion, point in self._options(pending):
-            if (key := identity(suggestion.config)) not in self._seen:
+            if (key := self._key(suggestion.config)) not in self._seen:
                 self._seen.add(key)
                 self._pending[key] = self._locate(suggestion.config) if point is None else point
                 return suggestion
         return None
 
     def tell(self, outcome: Outcome) -> None:
-        point = self._pending.pop(identity(outcome.config), None)
+        point = self._pending.pop(self._key(outcome.config), None)
         if self._model is None:
             return
         before = self._forecast.completed
@@ -95,6 +95,9 @@ class Study:
         outdated = before < self._forecast.completed and self._forecast.completed in (1, 2, 4)
         if outdated and any(earlier.stopped_at for earlier in self._history):
             self._rebuild()
+
+    def _key(self, config: Config) -> Hashable:
+        return identity(self.space.complete(config))
 
     def _options(self, pending: list[Pending]) -> Iterator[tuple[Suggestion, Array | None]]:
         for config in self._first:
@@ -140,13 +143,13 @@ class Study:
         if len(self._history) > keep:
             older, latest = self._history[: -keep // 2], self._history[-keep // 2 :]
             best = {
-                identity(outcome.config): outcome
+                self._key(outcome.config): outcome
                 for i in range(self._objectives)
                 for outcome in _best(older, i, keep // 4 // self._objectives)
             }
             # Some of the rest too, or the sampler would forget which places are bad.
             others = [
-                o for o in self._rng.sample(older, keep // 4) if identity(o.config) not in best
+                o for o in self._rng.sample(older, keep // 4) if self._key(o.config) not in best
             ]
             self._history = [*others, *best.values(), *latest]
         seed = (self._seed + len(self._seen)) % 2**32
