@@ -66,6 +66,10 @@ def _preprocessing(data: DataProfile | None) -> list[Value]:
     return ["standardize", "pooled-standardize"]
 
 
+NO_SETTINGS = ("backbone", "adapt", "precompute")
+"""Giving these leaves a method at its defaults."""
+
+
 def _weight(default: float, description: str, low: float, high: float, least: float = 0) -> Any:
     search = Range(low=low, high=high, log=True)
     return hyper(default, description, search=search, ge=least, le=1e4)
@@ -150,7 +154,7 @@ class ShallowParams(FrozenFeatureParams):
         values = super().defaults(given, data) | cls._method_defaults(given, data)
         usual = {name: field.default for name, field in cls.model_fields.items()} | values
         # Trials must differ: one whose settings were drawn or typed runs them, and is then judged.
-        chosen = any(usual.get(k) != v for k, v in given.items() if k not in ("backbone", "adapt"))
+        chosen = any(usual.get(k) != v for k, v in given.items() if k not in NO_SETTINGS)
         return values | {"adapt": "always" if chosen else "auto"}
 
     @classmethod
@@ -243,8 +247,14 @@ class KernelParams(ShallowParams):
 
 class MtudaParams(KernelParams):
     shared = ("backbone", "preprocess", "components", "kernel", "kernel_width", "neighbors")
+    noted = ("precompute",)
 
     gamma_m: float = _weight(1.0, "How closely the two classifiers are tied.", 0.5, 30)
+    precompute: Literal["auto", "always", "never"] = hyper(
+        "auto",
+        "Decompose the kernel and the graph once for many trials; `auto` does where enough trials "
+        "share them. It changes only speed and rounding.",
+    )
 
     def coupling(self) -> tuple[float, float]:
         total = self.gamma_a + self.gamma_m

@@ -45,6 +45,9 @@ class Params(Strict):
     shared: ClassVar[tuple[str, ...]] = ()
     """The parameters on which costly preparation depends. `Context.reuse` tells a trainer how many
     other trials are expected to have the same values of them."""
+    noted: ClassVar[tuple[str, ...]] = ()
+    """The parameters that a trainer may settle from `Context.reuse`. It gives the value in its
+    note of that name, so that the trial can be repeated alone."""
 
     @classmethod
     def defaults(cls, given: Mapping[str, Value], data: DataProfile | None) -> dict[str, Value]:

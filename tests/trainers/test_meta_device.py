@@ -10,10 +10,10 @@ from benchmarks import device_memory
 from sweepd_trainers.adaptation import svm
 from sweepd_trainers.adaptation.torch_backend import TorchBackend
 from sweepd_trainers.backbones import load_backbone
-from sweepd_trainers.contract import Context
+from sweepd_trainers.contract import Context, Reuse
 from sweepd_trainers.devices import use_built_kernels
 from sweepd_trainers.neural import networks
-from tests.trainers.adaptation.helpers import KERNEL_METHODS, blobs, fit
+from tests.trainers.adaptation.helpers import KERNEL_METHODS, OFTEN, blobs, fit
 from tests.trainers.neural_helpers import NAMES, bars, start
 
 aten = torch.ops.aten
@@ -92,20 +92,25 @@ def test_the_device_memory_estimate_covers_a_steps_tensors_and_follows_them(case
     assert peak < estimate - 2**28 < 6 * peak
 
 
-@pytest.mark.parametrize("given", [{}, {"kernel_width": 0.912345}, {"kernel": "linear"}], ids=str)
+@pytest.mark.parametrize(
+    ("kernel", "reuse", "rows"),
+    [("gaussian", Reuse(), 50), ("gaussian", OFTEN, 410), ("linear", Reuse(), 50)],
+    ids=["cholesky", "spectrum", "primal"],
+)
 @pytest.mark.parametrize("name", KERNEL_METHODS)
-def test_a_kernel_methods_algebra_mixes_in_no_host_tensor(name, given, monkeypatch):
+def test_a_kernel_methods_algebra_mixes_in_no_host_tensor(name, kernel, reuse, rows, monkeypatch):
     """Their pseudo-labels are made on the host, so they may copy to and from the device."""
-    x, y, target, _ = blobs(features=8)
+    x, y, target, _ = blobs(target=rows, features=8)
     monkeypatch.setattr(
         TorchBackend, "get", lambda _, m: torch.ones(m.shape, dtype=m.dtype).numpy()
     )
     # `meta` has no sparse product.
     monkeypatch.setattr(TorchBackend, "put_sparse", lambda self, csr: self.put(csr.toarray()))
     monkeypatch.setattr(svm, "MOST_STEPS", 2)
+    context = Context(device="meta", reuse=reuse)
     with OnDevice(copies=True):
-        trainer = fit(name, x, y, target, context=Context(device="meta"), rounds=2, **given)
-        assert trainer.predict(target).shape == (50, 3)
+        trainer = fit(name, x, y, target, context=context, rounds=2, kernel=kernel)
+        assert trainer.predict(target).shape == (rows, 3)
 
 
 def test_torch_is_told_to_compile_no_kernel():

@@ -59,7 +59,7 @@ class Reuse:
 
     trials: int = 0
     """How many are expected to have this one's values of `Params.shared`."""
-    bytes: int = 0
+    bytes: int = 2**28
     """What each of a trial's trainers can add to the cache, and still find there next time."""
 
 

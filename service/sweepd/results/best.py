@@ -10,6 +10,7 @@ from sweepd.results.ranking import RankedTrial, Ranking, lead
 from sweepd.results.verdict import verdict
 from sweepd.store.database import Connection
 from sweepd.views import ORACLE_WARNING, Best, Confirmation, Contender
+from sweepd_spaces import catalog
 from sweepd_spaces.space import edges
 
 
@@ -109,6 +110,8 @@ def best_spec(connection: Connection, experiment: ExperimentRecord) -> dict[str,
     ranked = decided(connection, experiment)
     run, result = ranked.entries[0].model_trial, ranked.result
     script = experiment.resolved.candidates[0].script
+    declared = None if script else catalog.trainers().get(run.trainer)
+    noted = declared.params.noted if declared else ()
     written = experiment.spec.written()
     kept = {k: v for k, v in written.items() if k in ("data", "objectives", "resources")}
     if experiment.resolved.tasks:
@@ -119,7 +122,7 @@ def best_spec(connection: Connection, experiment: ExperimentRecord) -> dict[str,
         "name": f"{experiment.name[:190]}-best",
         "trainer": f"{script.name}@{script.version}" if script else run.trainer,
         **kept,
-        "params": run.params,
+        "params": run.params | {name: run.notes[name] for name in noted if name in run.notes},
         "space": {},
         "search": {"seed": run.seed},
         "budget": {"trials": 1},

@@ -116,7 +116,7 @@ def test_each_option_changes_the_scores_whatever_the_cache_holds(name):
     x, y, target, _ = blobs(noise=4, features=30)
     shared = {"context": Context(), "key": "the same rows"}
     first = fit(name, x, y, target, **shared)
-    for option in first.params.active():
+    for option in first.params.active().keys() - first.params.noted:
         change = {option: OTHER.get(option, 0.03)}
         warm = fit(name, x, y, target, **shared, **change).predict_target()
         assert not np.allclose(warm, first.predict_target(), atol=1e-4), option

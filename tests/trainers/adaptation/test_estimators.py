@@ -24,7 +24,7 @@ def test_scikit_learns_own_checks_pass(kind):
 @BOTH
 def test_an_estimator_takes_its_trainers_parameters(kind, name):
     declared = catalog.find(name).params.model_fields.keys()
-    assert kind().get_params().keys() - {"device"} == declared - {"backbone"}
+    assert kind().get_params().keys() - {"device"} == declared - {"backbone", "precompute"}
 
 
 @BOTH

@@ -170,7 +170,7 @@ class KernelTrainer(ShallowTrainer[K]):
             system = PrimalSystem(setting, plan)
         elif setting.joint_graph:
             system = JointGraphSystem(setting)
-        elif reuse.trials >= spectral.LEAST_TRIALS and spectral.kept_bytes(setting) <= reuse.bytes:
+        elif self._precomputes() and spectral.kept_bytes(setting) <= reuse.bytes:
             system = spectral.SpectralSystem(setting, reuse.bytes)
         else:
             system = TargetGraphSystem(setting)
@@ -200,6 +200,8 @@ class KernelTrainer(ShallowTrainer[K]):
         if not hasattr(self, "data") or not self.adapted:
             return notes
         plan, (n, m) = self._plan(), self._rows()
+        if plan.solver == "dual" and self._precomputes():
+            notes["precompute"] = "always"
         if plan.solver == "low-rank":
             notes["solver"] = (
                 f"low-rank, with {plan.rank:,} Nyström landmarks: {n + m:,} rows are past the "
@@ -209,6 +211,11 @@ class KernelTrainer(ShallowTrainer[K]):
         if not (neighbors.is_exact(m, n) and neighbors.is_exact(linked, linked)):
             notes["neighbors"] = "approximate: each row is compared with the rows of nearby cells"
         return notes
+
+    def _precomputes(self) -> bool:
+        wanted = getattr(self.params, "precompute", "never")
+        recurs = self.context.reuse.trials >= spectral.LEAST_TRIALS
+        return wanted == "always" or (wanted == "auto" and recurs)
 
     def _rows(self) -> tuple[int, int]:
         assert self.data.target is not None
