@@ -79,6 +79,8 @@ def sweep(job, folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        start_ray(Settings(home=Path(name), dashboard=False), Path(name))
+        # Stock Tune needs Ray's runtime environments, and none of sweepd's modules.
+        os.environ["RAY_preload_python_modules"] = "ray"  # noqa: SIM112
+        start_ray(Settings(home=Path(name), dashboard=False, allow_code=True), Path(name))
         outcome = sweep(json.loads(Path(sys.argv[1]).read_text()), Path(name))
         Path(sys.argv[2]).write_text(json.dumps(outcome))

@@ -67,7 +67,7 @@ def main(other, only=None):
             sides = [(stack.enter_context(server).run(**TINY), server.env) for server in servers]
             for command in SHORT:
                 asks = [lambda k=k, e=e, c=command: cost(c.format(id=k), e) for k, e in sides]
-                compare(command.format(id="ID"), asks, 5)
+                compare(command.format(id="ID"), asks, 21)
 
         if only == "short":
             return
@@ -76,7 +76,7 @@ def main(other, only=None):
             home = Path(tempfile.mkdtemp(dir=folder)) / "home"
             return cost(RUN, Server(home, SWEEPD_CPUS="", **env).env, whole_tree=True)
 
-        compare(f"{RUN}, with no server", [lambda env=env: alone(env) for env in envs], 3)
+        compare(f"{RUN}, with no server", [lambda env=env: alone(env) for env in envs], 5)
 
 
 if __name__ == "__main__":
