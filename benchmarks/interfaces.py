@@ -116,15 +116,15 @@ def raw_features(server, client, rows):
         lambda: client.add_dataset(f"{name}-client", path, domain_column="site"),
         cli("datasets", "add", f"{name}-cli", path, "--domain-column", "site"),
     )
-    spec, keys = {"data": {"dataset": name}}, []
-    yield "`auto`, cold", lambda: keys.append(timed_run(server, **spec)[0])
+    spec, keys = {"trainer": "auto", "data": {"dataset": name}}, []
     yield (
-        "`auto`, warm",
+        "`auto`, first cold and then warm",
         lambda: keys.append(timed_run(server, **spec)[0]),
         lambda: keys.append(client.wait(client.submit(spec)).id),
         cli("run", "--dataset", name),
     )
     key = keys[0]
+    keys.append(client.experiments(limit=1)[0].id)
 
     def get(path, **query):
         return lambda: server.http.get(

@@ -33,6 +33,7 @@ class CandidateSearch:
             self._replay(trial, curves.get(trial.number, ()))
         self.best: TrialRecord | None = None
         self.failures = 0
+        self._ended, self._ended_seconds = 0, 0.0
         trials = [trial for trial in trials if trial.state != "cancelled"]
         self.size = len(trials)
         self._promised = len(candidate.first)
@@ -70,6 +71,10 @@ class CandidateSearch:
     @property
     def used_up(self) -> bool:
         return self._exhausted or self.size == self.candidate.points
+
+    @property
+    def mean_seconds(self) -> float:
+        return self._ended_seconds / max(self._ended, 1)
 
     @property
     def thinking(self) -> bool:
@@ -118,6 +123,8 @@ class CandidateSearch:
         return suggestion
 
     def _count(self, trial: TrialRecord) -> None:
+        self._ended += 1
+        self._ended_seconds += trial.seconds
         self.failures += trial.state in ("failed", "diverged")
         if trial.state == "completed" and (self.best is None or trial.rank < self.best.rank):
             self.best = trial
