@@ -30,7 +30,7 @@ def multiply(server, key):
     with database.write() as connection:
         run = trials.page(connection, key)
         for copy in range(1, COPIES):
-            copies = [replace(trial, number=trial.number + copy * TRIALS) for trial in run]
+            copies = [replace(t, number=t.number + copy * TRIALS, role="search") for t in run]
             trials.save(connection, key, copies, {})
         experiments.update(connection, key, counts={"completed": COPIES * TRIALS})
     database.close()

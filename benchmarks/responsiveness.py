@@ -52,7 +52,8 @@ def fill(server, size=100_000):
     """Copy one real trial, with other scores, straight into the store."""
     key, rng = server.run(space=SPACE, budget={"trials": 1}), random.Random(0)
     with Database(server.home / "sweepd.db").write() as connection:
-        (real,) = trials.page(connection, key)
+        (defaults,) = trials.page(connection, key)
+        real = replace(defaults, role="search")
         scores = (rng.random() for _ in range(1, size))
         copies = (
             replace(real, number=n, cost=-score, metrics=real.metrics | {"value": score})
