@@ -78,3 +78,11 @@ from sweepd.views import Checkup
 assert not Checkup.__pydantic_complete__
 """
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_trials_run_in_the_servers_own_python_under_uv(own_home, tmp_path):
+    """Ray knows `uv run` by an ancestor's command line, which here is a shell's."""
+    command = f"{sys.executable} -m sweepd run --trainer probe --trials 1 || exit 1\n"
+    (tmp_path / "run").write_text(command)
+    env = Server(own_home).env
+    subprocess.run(["uv", "run"], executable="bash", cwd=tmp_path, env=env, check=True, timeout=120)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from sweepd.config.home import write_whole
 from tests.support.server import until
 
 DAMAGES = {
@@ -38,7 +39,7 @@ def damaged(server, path, how):
     try:
         yield
     finally:
-        path.write_bytes(content)
+        write_whole(path, content)
     assert server.wait(other)["progress"]["trials"] == {"completed": 5}
     assert server.processes("sweepd.ray_backend") == dispatcher
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NARROW = re.compile("[ -~\xae-\u02ff\u2010-\u2027]*")
+"""Latin letters and punctuation, which take one cell each."""
 MOST_NAMES = 12
 UNBROKEN = 20
 """A column up to this wide is never wrapped."""
@@ -85,7 +87,7 @@ def note(text: str, style: str = "") -> None:
 
 
 def _width(text: str) -> int:
-    if text.isascii():
+    if text.isascii() or _NARROW.fullmatch(text):
         return len(text)
     from rich.cells import cell_len
 

@@ -48,8 +48,9 @@ class CandidateSearch:
         for trial in finished:
             self._count(trial)
         inherited = [Outcome(seen.params, seen.values) for seen in candidate.history]
+        self.space = self._resolved.build_space(candidate, spec)
         self._study = Study(
-            self._resolved.build_space(candidate, spec),
+            self.space,
             spec.search.sampler,
             spec.search.seed,
             len(self._resolved.objectives),

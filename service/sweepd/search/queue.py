@@ -68,7 +68,8 @@ class TrialQueue:
             )
             for c in self.resolved.candidates
         }
-        self._repeats = Repeats(self.resolved.candidates, trials)
+        shared = {name: search.space.params.shared for name, search in self._searches.items()}
+        self._repeats = Repeats(shared, trials)
         for trial in self.queued:
             trial.state = "queued"
         for trial in trials:

@@ -1,17 +1,15 @@
 """Which trials share costly preparation, so that a trainer knows when preparing will pay."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
-from sweepd.records import Candidate, TrialRecord
-from sweepd_spaces import catalog
+from sweepd.records import TrialRecord
 
 
 class Repeats:
-    def __init__(self, candidates: Sequence[Candidate], trials: Iterable[TrialRecord]) -> None:
-        self._names = {
-            c.trainer: () if c.script else catalog.find(c.trainer).params.shared for c in candidates
-        }
+    def __init__(self, names: Mapping[str, Sequence[str]], trials: Iterable[TrialRecord]) -> None:
+        """`names` has each trainer's `Params.shared`."""
+        self._names = names
         self._counts = Counter(map(self._key, trials))
         self._total = self._counts.total()
 
