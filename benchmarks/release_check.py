@@ -76,7 +76,8 @@ def lowest_pins(checkout: Path) -> list[str]:
 def lowest(folder: Path, clone: Path, options: argparse.Namespace) -> str:
     ours = ("--editable", f"{clone}[dev]", "--editable", clone / "examples" / "plugin")
     programs = install(folder, *ours, *lowest_pins(clone))
-    shown = run(programs / "pytest", "-q", *shlex.split(options.pytest), cwd=clone)
+    data = {name: os.environ[name] for name in ["SWEEPD_TEST_DATA"] if name in os.environ}
+    shown = run(programs / "pytest", "-q", *shlex.split(options.pytest), cwd=clone, **data)
     return shown.strip().splitlines()[-1]
 
 
