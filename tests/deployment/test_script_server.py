@@ -1,6 +1,8 @@
 """Scripts on real workers: who may add them, their processes, their packages."""
 
 import json
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -107,3 +109,18 @@ print(json.dumps({"score": extra.FACTOR * rows}))"""
     data = {"dataset": "two-gaussians", "train_size": 50}
     key = open_server.run(trainer="packaged", data=data, objectives=SCORE)
     assert open_server.best(key)["score"] == 100
+
+
+@pytest.mark.parametrize("before", ["pass", "ScriptProcess(['/bin/true'], folder, {}).close()"])
+def test_a_folder_goes_if_its_worker_dies_before_or_after_the_script(before):
+    source = f"""
+import os
+from sweepd.worker.scripts.guard import trial_folder
+from sweepd.worker.scripts.process import ScriptProcess
+with trial_folder() as folder:
+    print(folder, flush=True)
+    {before}
+    os._exit(0)"""
+    folder = Path(subprocess.check_output([sys.executable, "-c", source], text=True).strip())
+    assert folder.name.startswith("sweepd-trial-")
+    until(lambda: not folder.exists(), 20)

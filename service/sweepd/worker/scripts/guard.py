@@ -9,9 +9,11 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Collection
-from contextlib import suppress
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import IO
 
 MARK = "SWEEPD_TRIAL"
@@ -40,6 +42,15 @@ def watch(group: int | None = None, mark: str = "", folder: str = "") -> None:
         _guard().write(line)
 
 
+@contextmanager
+def trial_folder() -> Iterator[Path]:
+    """A new folder, which goes when the block or this process ends."""
+    with tempfile.TemporaryDirectory(prefix="sweepd-trial-", ignore_cleanup_errors=True) as path:
+        watch(folder=path)
+        yield Path(path).resolve()
+    watch()
+
+
 @cache
 def _guard() -> IO[bytes]:
     # In a session of its own, it outlasts whatever kills the worker's group or session.
@@ -58,4 +69,5 @@ if __name__ == "__main__":
         last = json.loads(line)
     if last[1]:
         end_processes(int(last[0] or 0), last[1])
-        shutil.rmtree(last[2] or "", ignore_errors=True)
+    if last[2]:
+        shutil.rmtree(last[2], ignore_errors=True)

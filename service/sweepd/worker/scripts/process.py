@@ -106,7 +106,7 @@ class ScriptProcess:
         self._end()
         self._pipes.close()
         with self._process:
-            guard.watch()
+            guard.watch(folder=str(self._folder))
 
     def _read(self, key: selectors.SelectorKey) -> None:
         pending, chunk = key.data, os.read(key.fd, 2**16)

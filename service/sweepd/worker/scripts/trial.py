@@ -4,7 +4,6 @@ import os
 import shlex
 import signal
 import sys
-import tempfile
 import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -13,6 +12,7 @@ from pathlib import Path
 from sweepd import limits
 from sweepd.worker.messages import CHECKPOINT_BYTES_A_SECOND, Report, ScriptJob
 from sweepd.worker.scripts.folder import STATE, TrialFolder
+from sweepd.worker.scripts.guard import trial_folder
 from sweepd.worker.scripts.process import ScriptProcess, environment
 from sweepd.worker.scripts.rows import rows_folder
 from sweepd.worker.scripts.steps import Steps
@@ -31,8 +31,8 @@ def run_script(job: ScriptJob, context: Context) -> Iterator[Report]:
         variables["SWEEPD_DATA"] = str(rows_folder(problem, context.disk_cache))
     program, *arguments = job.command
     print(f"{job.label} on {context.device}: {shlex.join(job.command)}")
-    with tempfile.TemporaryDirectory(prefix="sweepd-trial-", ignore_cleanup_errors=True) as path:
-        folder = TrialFolder(Path(path).resolve(), job.code.fetch())
+    with trial_folder() as path:
+        folder = TrialFolder(path, job.code.fetch())
         if job.timed:
             yield Report()
         steps = Steps(job.objectives)
