@@ -15,7 +15,7 @@ import numpy as np
 from scipy.linalg import qr
 
 from sweepd_trainers.adaptation.backend import Matrix
-from sweepd_trainers.adaptation.system import Setting, Solution, System
+from sweepd_trainers.adaptation.system import EliminatedSystem, Setting, Solution
 from sweepd_trainers.contract import Array
 
 LEAST_TRIALS = 24
@@ -35,7 +35,7 @@ def kept_bytes(setting: Setting) -> int:
     return (n * n + n * m + 2 * m * m) * setting.backend.dtype.itemsize
 
 
-class SpectralSystem(System):
+class SpectralSystem(EliminatedSystem):
     """The state is Vᵀr_s above Uᵀβ_t. `room` is the bytes that it may keep between trials."""
 
     def __init__(self, setting: Setting, room: int) -> None:
@@ -138,20 +138,13 @@ class SpectralSystem(System):
         self._last_rotation = rhs, rotated
         return rotated
 
-    def _rotated_source_beta(self, state: Array) -> Matrix:
+    def _source_beta_in_basis(self, state: Array) -> Matrix:
         placed = self.backend.put(state)
         coupled = self.setting.rho * (self._cross @ placed[self.n :])
         return self._shrinkage * (placed[: self.n] - coupled)
 
     def _source_beta(self, state: Array) -> Array:
-        return self.backend.get(self._source_basis @ self._rotated_source_beta(state))
-
-    def source_scores(self, state: Array, source_rhs: Array | float) -> Array:
-        return source_rhs - self.setting.ridge * self._source_beta(state)
-
-    def source_moments(self, state: Array, source_rhs: Array) -> Array:
-        beta = self.backend.get(self._rotated_source_beta(state)).astype(float)
-        return source_rhs.T @ source_rhs - self.setting.ridge * (state[: self.n].T @ beta)
+        return self.backend.get(self._source_basis @ self._source_beta_in_basis(state))
 
     def source_block(self) -> Callable[[Array], Array]:
         """Eliminates the target instead, in a basis that no weight changes.

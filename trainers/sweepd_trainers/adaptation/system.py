@@ -101,7 +101,26 @@ class System(ABC):
         """Of the target classifier, one row for each anchor."""
 
 
-class TargetGraphSystem(System):
+class EliminatedSystem(System):
+    """With no graph on the source, whose scores are then r_s − σβ_s. The state begins with B r_s,
+    for some basis B."""
+
+    @abstractmethod
+    def _source_beta_in_basis(self, state: Array) -> Matrix:
+        """The u for which β_s = Bᵀu."""
+
+    @abstractmethod
+    def _source_beta(self, state: Array) -> Array: ...
+
+    def source_scores(self, state: Array, source_rhs: Array | float) -> Array:
+        return source_rhs - self.setting.ridge * self._source_beta(state)
+
+    def source_moments(self, state: Array, source_rhs: Array) -> Array:
+        beta = self.backend.get(self._source_beta_in_basis(state)).astype(float)
+        return source_rhs.T @ source_rhs - self.setting.ridge * (state[: self.n].T @ beta)
+
+
+class TargetGraphSystem(EliminatedSystem):
     """mtUDA's, in which the graph leaves the source block alone, so that it can be eliminated.
 
     With WᵀW = (K_ss + σI)⁻¹ and B = ρ W K_st, the Schur complement is P = K_tt − BᵀB, and
@@ -133,20 +152,13 @@ class TargetGraphSystem(System):
             top, scores = np.zeros((self.n, rhs.shape[1]), backend.dtype), self._schur @ beta
         return Solution(np.concatenate([top, backend.get(beta)]), backend.get(scores))
 
-    def _whitened_source_beta(self, state: Array) -> Matrix:
+    def _source_beta_in_basis(self, state: Array) -> Matrix:
         placed = self.backend.put(state)
         return placed[: self.n] - self._cross @ placed[self.n :]
 
     def _source_beta(self, state: Array) -> Array:
-        backend, whitened = self.backend, self._whitened_source_beta(state)
+        backend, whitened = self.backend, self._source_beta_in_basis(state)
         return backend.get(backend.triangular_solve(self._lower, whitened, transposed=True))
-
-    def source_scores(self, state: Array, source_rhs: Array | float) -> Array:
-        return source_rhs - self.setting.ridge * self._source_beta(state)
-
-    def source_moments(self, state: Array, source_rhs: Array) -> Array:
-        beta = self.backend.get(self._whitened_source_beta(state)).astype(float)
-        return source_rhs.T @ source_rhs - self.setting.ridge * (state[: self.n].T @ beta)
 
     def coefficients(self, state: Array) -> Array:
         return np.concatenate([self.setting.rho * self._source_beta(state), state[self.n :]])
